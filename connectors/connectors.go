@@ -1,0 +1,40 @@
+// Package connectors defines what the engine asks of outside systems and of data formats. Each system and each
+// format has a folder below this one, and states its delivery guarantee there. Start at [Connector].
+package connectors
+
+import (
+	"io"
+	"time"
+
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// Connector reads or writes one kind of system. Its functions check the table's options and do no I/O, so that a
+// whole script is checked before any of it runs. A connector that only reads, or only writes, leaves the other nil.
+type Connector struct {
+	Name   string // The value of the 'connector' option.
+	Source func(Table) (Source, error)
+	Sink   func(Table) (Sink, error)
+}
+
+// Registry lists what a program has linked in.
+type Registry struct {
+	Connectors []Connector
+	Formats    []Format
+}
+
+// Table is a declared table, as its connector and format see it.
+type Table struct {
+	Name    string
+	Columns []types.Field // The stored columns: computed ones are the engine's business.
+	Options *Options
+	Zone    *time.Location // The job's time zone.
+	Formats []Format
+
+	// Updating is set for a sink whose rows can be retracted.
+	Updating bool
+	// Stdout is where a sink prints.
+	Stdout io.Writer
+	// Dir is what relative paths are relative to; "" is the working directory.
+	Dir string
+}

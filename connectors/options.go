@@ -1,0 +1,184 @@
+package connectors
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/millrace-engine/millrace/internal/suggest"
+)
+
+// Options are the settings of a table or a job. Getters remember what was asked for and the first bad value, so
+// that code reads its options in a row and calls [Options.Err] once, and a misspelt key has a near match.
+type Options struct {
+	values  map[string]string
+	known   map[string]bool
+	ignored map[string]bool
+	err     error
+}
+
+// OptionError is a fault in one option, which a caller can point to.
+type OptionError struct{ Key, Cause string }
+
+func (e *OptionError) Error() string { return fmt.Sprintf("option '%s' %s", e.Key, e.Cause) }
+
+// NewOptions wraps keys and their values.
+func NewOptions(values map[string]string) *Options {
+	return &Options{values: values, known: map[string]bool{}, ignored: map[string]bool{}}
+}
+
+// Lookup returns an option, and whether it was given.
+func (o *Options) Lookup(key string) (string, bool) {
+	o.known[key] = true
+	value, given := o.values[key]
+	return value, given
+}
+
+// String returns an option, or fallback if it was not given.
+func (o *Options) String(key, fallback string) string {
+	if value, given := o.Lookup(key); given {
+		return value
+	}
+	return fallback
+}
+
+// Required returns an option that must be given.
+func (o *Options) Required(key string) string {
+	value, given := o.Lookup(key)
+	if !given {
+		if near := suggest.Nearest(key, o.unknown()); near != "" {
+			o.Fail(near, "is not known; did you mean %q?", key)
+		}
+		o.Fail(key, "is required")
+	}
+	return value
+}
+
+// Choice returns which of choices an option is, in any letter case. The first is the default.
+func (o *Options) Choice(key string, choices ...string) string {
+	value := o.String(key, choices[0])
+	for _, choice := range choices {
+		if strings.EqualFold(choice, value) {
+			return choice
+		}
+	}
+	o.Fail(key, "is '%s', and must be one of '%s'%s", value, strings.Join(choices, "', '"), suggest.Hint(value, choices))
+	return choices[0]
+}
+
+// Bool returns an option that is true or false.
+func (o *Options) Bool(key string, fallback bool) bool {
+	return parsed(o, key, fallback, "'true' or 'false'", func(value string) (bool, error) {
+		return strconv.ParseBool(strings.ToLower(value))
+	})
+}
+
+// Int returns an option that is a whole number.
+func (o *Options) Int(key string, fallback int64) int64 {
+	return parsed(o, key, fallback, "a whole number", func(value string) (int64, error) {
+		return strconv.ParseInt(value, 10, 64)
+	})
+}
+
+// Float returns an option that is a number.
+func (o *Options) Float(key string, fallback float64) float64 {
+	return parsed(o, key, fallback, "a number", func(value string) (float64, error) { return strconv.ParseFloat(value, 64) })
+}
+
+// Duration returns an option that is a length of time.
+func (o *Options) Duration(key string, fallback time.Duration) time.Duration {
+	return parsed(o, key, fallback, "a duration such as '500 ms', '10 s' or '1 h'", parseDuration)
+}
+
+func parsed[T any](o *Options, key string, fallback T, want string, parse func(string) (T, error)) T {
+	text, given := o.Lookup(key)
+	if !given {
+		return fallback
+	}
+	value, err := parse(strings.TrimSpace(text))
+	if err != nil {
+		o.Fail(key, "is '%s', and must be %s", text, want)
+		return fallback
+	}
+	return value
+}
+
+var durationUnits = map[time.Duration][]string{
+	time.Nanosecond:  {"ns", "nano", "nanos", "nanosecond", "nanoseconds"},
+	time.Microsecond: {"µs", "us", "micro", "micros", "microsecond", "microseconds"},
+	time.Millisecond: {"", "ms", "milli", "millis", "millisecond", "milliseconds"},
+	time.Second:      {"s", "sec", "secs", "second", "seconds"},
+	time.Minute:      {"m", "min", "mins", "minute", "minutes"},
+	time.Hour:        {"h", "hour", "hours"},
+	24 * time.Hour:   {"d", "day", "days"},
+}
+
+// parseDuration reads Flink's form: a whole number and a unit, which is milliseconds if left out.
+func parseDuration(text string) (time.Duration, error) {
+	label := strings.TrimLeft(text, "0123456789")
+	count, err := strconv.ParseInt(strings.TrimSuffix(text, label), 10, 64)
+	for unit, labels := range durationUnits {
+		if slices.Contains(labels, strings.ToLower(strings.TrimSpace(label))) && count <= int64(math.MaxInt64/unit) {
+			return time.Duration(count) * unit, err
+		}
+	}
+	return 0, strconv.ErrSyntax
+}
+
+// Ignore accepts options that tune only Flink's runtime. A key that ends in a dot is a prefix.
+func (o *Options) Ignore(keys ...string) {
+	for _, key := range keys {
+		o.known[key] = true
+		for given := range o.values {
+			if given == key || strings.HasSuffix(key, ".") && strings.HasPrefix(given, key) {
+				o.known[given], o.ignored[given] = true, true
+			}
+		}
+	}
+}
+
+// Ignored lists the given options that have no effect, for a notice.
+func (o *Options) Ignored() []string { return slices.Sorted(maps.Keys(o.ignored)) }
+
+// Fail records a fault in an option, unless there is one already. The cause follows the option's name.
+func (o *Options) Fail(key, cause string, args ...any) {
+	if o.err == nil {
+		o.err = &OptionError{key, fmt.Sprintf(cause, args...)}
+	}
+}
+
+// Err returns the first fault.
+func (o *Options) Err() error { return o.err }
+
+// CheckKnown returns the first fault, or one for an option that nothing asked for.
+func (o *Options) CheckKnown() error {
+	for _, key := range o.unknown() {
+		o.Fail(key, "is not known%s", suggest.Hint(key, slices.Sorted(maps.Keys(o.known))))
+	}
+	return o.err
+}
+
+func (o *Options) unknown() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(o.values)), func(key string) bool { return o.known[key] })
+}
+
+// Format returns the format that the table's 'format' option names, or fallback does if it is not "".
+func (t Table) Format(fallback string) (Format, error) {
+	names := make([]string, len(t.Formats))
+	for i, format := range t.Formats {
+		names[i] = format.Name
+	}
+	name := t.Options.String("format", fallback)
+	if name == "" {
+		t.Options.Required("format")
+	}
+	if at := slices.Index(names, name); at >= 0 {
+		return t.Formats[at], nil
+	}
+	t.Options.Fail("format", "is '%s', and must be one of '%s'%s", name, strings.Join(names, "', '"), suggest.Hint(name, names))
+	return Format{}, t.Options.Err()
+}

@@ -1,0 +1,51 @@
+package connectors
+
+import (
+	"context"
+
+	"github.com/millrace-engine/millrace/internal/column"
+)
+
+// Sink is a table that can be written.
+type Sink interface {
+	// String says what is written, with no secret in it.
+	String() string
+	Mode() OutputMode
+	// Transactional reports whether rows stay unseen until they are published.
+	Transactional() bool
+	// Open fences off earlier generations, publishes what they committed and discards what else they staged.
+	Open(ctx context.Context, request WriteRequest) (Writer, error)
+}
+
+// OutputMode says which rows a sink is given.
+type OutputMode uint8
+
+// The output modes.
+const (
+	Append    OutputMode = iota // Inserts only: a query that updates is refused.
+	Changelog                   // Every change, as it happens.
+	Update                      // Each epoch's net changes, retractions first.
+	Complete                    // The whole table, in each epoch that changed it. It starts with a Write, even if empty.
+)
+
+// WriteRequest says who is writing.
+type WriteRequest struct {
+	JobID       string   // Random, and the same for all of a job's life.
+	Generation  uint64   // Rises with each start.
+	Sink        int      // Tells apart the job's sinks, which can share a destination.
+	Unpublished [][]byte // Committed parts, in order, that may not have been published.
+}
+
+// Writer takes one generation's output. Calls to it never overlap.
+type Writer interface {
+	// Write takes flat rows, which it must not keep.
+	Write(rows *column.Batch) error
+	// Stage makes the rows written since the last call durable but unseen, and describes them as parts. The parts
+	// are kept in the epoch's snapshot.
+	Stage(epoch uint64) (parts [][]byte, err error)
+	// Publish shows parts whose epoch has committed. A part that is neither staged nor published is an error.
+	Publish(parts [][]byte) error
+	// Close drops rows that were not staged. Staged parts stay, since their epoch may have committed, unless
+	// abort says that no later generation will come for them.
+	Close(abort bool) error
+}
