@@ -1,0 +1,178 @@
+package ast
+
+import "github.com/millrace-engine/millrace/internal/types"
+
+// Node is anything that has a place in a script.
+type Node interface{ Position() Pos }
+
+// Name is an identifier, without its backticks.
+type Name struct {
+	Pos
+	Text string
+}
+
+// Expr is an expression.
+type Expr interface {
+	Node
+	// Operands returns the expressions directly inside this one, leaving out those of a subquery.
+	Operands() []Expr
+}
+
+// Reference is a name, or several joined by dots: a table, a column, and fields of a row, some of them left out.
+type Reference struct {
+	Pos
+	Parts []Name
+}
+
+// Star is *, table.* or row.*.
+type Star struct {
+	Pos
+	Of []Name
+}
+
+// Literal is a value as written.
+type Literal struct {
+	Pos
+	Kind LiteralKind
+	Text string // Without quotes or escapes.
+}
+
+// LiteralKind says how to read a literal's text.
+type LiteralKind uint8
+
+// The kinds of literal.
+const (
+	Null LiteralKind = iota
+	Boolean
+	Number
+	String
+	Bytes
+	Date
+	Time
+	Timestamp
+	TimestampLTZ
+)
+
+// Interval is an interval literal.
+type Interval struct {
+	Pos
+	Type  types.Type
+	Count int64 // Milliseconds or months, as Type says.
+}
+
+// Call applies a function or an operator. Keywords among the arguments have become string literals.
+type Call struct {
+	Pos
+	Name        string // In upper case.
+	Args        []Expr
+	Distinct    bool
+	IgnoreNulls bool
+	Filter      Expr
+	Over        *Window
+}
+
+// Window is what follows OVER, or what a WINDOW clause names.
+type Window struct {
+	Pos
+	Name        Name // The window that this one refers to, if any.
+	PartitionBy []Expr
+	OrderBy     []SortKey
+	Frame       *Frame
+}
+
+// Frame is the rows or the range that an OVER aggregate covers.
+type Frame struct {
+	Rows     bool
+	From, To FrameBound
+}
+
+// FrameBound is one end of a frame: the current row, if it is zero.
+type FrameBound struct {
+	Direction int  // -1 for PRECEDING, 1 for FOLLOWING.
+	Distance  Expr // Nil for UNBOUNDED.
+}
+
+// SortKey is one item of ORDER BY.
+type SortKey struct {
+	Expr       Expr
+	Descending bool
+	NullsFirst bool
+}
+
+// Cast is CAST or TRY_CAST.
+type Cast struct {
+	Pos
+	Value Expr
+	To    types.Type
+	Try   bool
+}
+
+// Field selects from a row that is not a plain reference.
+type Field struct {
+	Pos
+	Row  Expr
+	Name Name
+}
+
+// Between is value BETWEEN low AND high.
+type Between struct {
+	Pos
+	Value, Low, High Expr
+	Symmetric        bool
+}
+
+// Switch is the form of CASE that compares one value. The other form is a [Call].
+type Switch struct {
+	Pos
+	Value Expr
+	Arms  []Arm
+	Else  Expr
+}
+
+// Arm is WHEN matches THEN result.
+type Arm struct {
+	Matches []Expr
+	Result  Expr
+}
+
+// Subquery is a query used as a value, or as the last argument of IN or EXISTS.
+type Subquery struct {
+	Pos
+	Query *Query
+}
+
+// Operands implements [Expr].
+func (*Reference) Operands() []Expr { return nil }
+
+// Operands implements [Expr].
+func (*Star) Operands() []Expr { return nil }
+
+// Operands implements [Expr].
+func (*Literal) Operands() []Expr { return nil }
+
+// Operands implements [Expr].
+func (*Interval) Operands() []Expr { return nil }
+
+// Operands implements [Expr].
+func (*Subquery) Operands() []Expr { return nil }
+
+// Operands implements [Expr].
+func (c *Call) Operands() []Expr { return c.Args }
+
+// Operands implements [Expr].
+func (c *Cast) Operands() []Expr { return []Expr{c.Value} }
+
+// Operands implements [Expr].
+func (f *Field) Operands() []Expr { return []Expr{f.Row} }
+
+// Operands implements [Expr].
+func (b *Between) Operands() []Expr { return []Expr{b.Value, b.Low, b.High} }
+
+// Operands implements [Expr].
+func (s *Switch) Operands() []Expr {
+	all := []Expr{s.Value, s.Else}
+	for _, arm := range s.Arms {
+		all = append(append(all, arm.Matches...), arm.Result)
+	}
+	return all
+}
