@@ -1,0 +1,160 @@
+// Package dataflow is the job graph that every interface builds and the runtime executes. Start with [NewJob] and
+// [Job.Scan], chain the methods of [Node], and end in [Node.Write]. Each method says what it computes, and this
+// package chooses the operators and the shuffles. Building a graph does no I/O.
+package dataflow
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/internal/state"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// Settings are what a job's author says about running it.
+type Settings struct {
+	Name          string
+	Batch         bool           // Results are emitted once, at the end of input, and no row is late.
+	Zone          *time.Location // What windows over TIMESTAMP_LTZ follow.
+	EpochInterval time.Duration
+	Parallelism   int           // 0 leaves it to whoever runs the job.
+	KeyGroups     int           // Used only when the job first starts.
+	IdleTimeout   time.Duration // After which a silent split stops holding the watermark; 0 for never.
+	// FutureTolerance is how far ahead of the clock an endless source's row can move the watermark. 0 is an hour,
+	// or a day for a time with no zone. Its option is 'table.exec.source.future-tolerance'.
+	FutureTolerance time.Duration
+	// DeadLetterRetention is how long late rows and bad records are kept. Its option is 'dead-letter.retention'.
+	DeadLetterRetention time.Duration
+}
+
+// DefaultSettings returns the settings of a job that says nothing.
+func DefaultSettings() Settings {
+	return Settings{Zone: time.Local, EpochInterval: 5 * time.Second, KeyGroups: int(state.DefaultKeyGroups),
+		DeadLetterRetention: 7 * 24 * time.Hour}
+}
+
+// MaxKeyGroups bounds [Settings.KeyGroups], and so a job's parallelism.
+const MaxKeyGroups = 32768
+
+// Job is a graph of nodes.
+type Job struct {
+	Settings
+	Nodes []*Node // Each comes after its inputs.
+}
+
+// NewJob returns a job with no nodes.
+func NewJob(settings Settings) *Job { return &Job{Settings: settings} }
+
+// Node is one step of a job. It is a scan, a sink, an operator, or else a union of its inputs.
+type Node struct {
+	Label    string
+	Columns  []types.Field
+	Updating bool // Its rows can be retracted.
+
+	Inputs   []*Node
+	Exchange Exchange
+	Keys     int // Under ByKey, how many leading columns of the input are the key.
+
+	Scan     *Scan
+	Sink     connectors.Sink
+	Operator func(operators.Env) operators.Operator
+	Side     *Side
+
+	// State names what the node saves by what that means, so that an edited job finds it again. It is empty if the
+	// node saves nothing. Frees says when the state shrinks.
+	State, Frees string
+	// Feeds is the node whose restored watermark this one judges rows by, if that is not itself.
+	Feeds *Node
+	// Ticks says that the operator reads the clock, and needs signals while no input comes.
+	Ticks bool
+
+	job *Job
+}
+
+// Exchange is how a node gets its input.
+type Exchange uint8
+
+// The exchanges.
+const (
+	Fused  Exchange = iota // By a call, in the same task as its one input.
+	ByKey                  // Shuffled among partitions.
+	Gather                 // All in one partition.
+)
+
+// Side is a bounded input that is read whole, before the node that uses it takes its first row.
+type Side struct {
+	Job *Job // Of one scan and fused operators, whose last node gives the rows.
+	// Table returns a new table for those rows, and the function that makes the node's operators over it.
+	Table func() (*operators.LookupTable, func(operators.Env) operators.Operator)
+}
+
+// then adds a node that follows n and has its kind of changes.
+func (n *Node) then(next *Node) *Node {
+	next.Inputs, next.Updating = []*Node{n}, next.Updating || n.Updating
+	return n.job.add(next)
+}
+
+func (j *Job) add(n *Node) *Node {
+	if n.Exchange == ByKey && n.Keys == 0 {
+		n.Exchange = Gather
+	}
+	for base, twin := n.State, 2; n.State != "" && j.hasState(n.State); twin++ {
+		n.State = fmt.Sprintf("%s #%d", base, twin)
+	}
+	n.job, j.Nodes = j, append(j.Nodes, n)
+	return n
+}
+
+func (j *Job) hasState(name string) bool {
+	return slices.ContainsFunc(j.Nodes, func(n *Node) bool { return n.State == name })
+}
+
+// Scans returns the scans that the node's rows come from.
+func (n *Node) Scans() []*Scan {
+	var scans []*Scan
+	upstream := map[*Node]bool{n: true}
+	for _, node := range slices.Backward(n.job.Nodes) {
+		if !upstream[node] {
+			continue
+		}
+		for _, input := range node.Inputs {
+			upstream[input] = true
+		}
+		if node.Scan != nil {
+			scans = append(scans, node.Scan)
+		}
+	}
+	slices.Reverse(scans)
+	return scans
+}
+
+// Endless reports whether the job has a source that never ends.
+func (j *Job) Endless() bool {
+	return slices.ContainsFunc(j.Nodes, func(n *Node) bool { return n.Scan != nil && n.Scan.Source.Endless() })
+}
+
+// Stage is a tree of fused nodes, which one task runs for each of its partitions.
+type Stage struct {
+	Nodes []*Node // The head first: a scan, or a node with an exchange.
+}
+
+// Head returns the node that takes the stage's input.
+func (s Stage) Head() *Node { return s.Nodes[0] }
+
+// Stages cuts the job at its exchanges. Each stage comes after those that feed it.
+func (j *Job) Stages() []Stage {
+	var stages []Stage
+	stageOf := map[*Node]int{}
+	for _, n := range j.Nodes {
+		if n.Scan != nil || n.Exchange != Fused {
+			stageOf[n], stages = len(stages), append(stages, Stage{})
+		} else {
+			stageOf[n] = stageOf[n.Inputs[0]]
+		}
+		stages[stageOf[n]].Nodes = append(stages[stageOf[n]].Nodes, n)
+	}
+	return stages
+}

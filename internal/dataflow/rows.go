@@ -1,0 +1,112 @@
+package dataflow
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// Refs returns an expression for each of the node's columns.
+func (n *Node) Refs() []*expr.Expr {
+	refs := make([]*expr.Expr, len(n.Columns))
+	for i, field := range n.Columns {
+		refs[i] = expr.Column(i, field.Name, field.Type)
+	}
+	return refs
+}
+
+// Calc keeps the rows where filter, unless it is nil, is TRUE, and computes columns from them. Without names, the
+// columns are named by their expressions.
+func (n *Node) Calc(filter *expr.Expr, columns []*expr.Expr, names ...string) *Node {
+	fields := fieldsOf(columns)
+	for i, name := range names {
+		fields[i].Name = name
+	}
+	label := "select " + list(columns)
+	if filter != nil {
+		label += " where " + filter.String()
+	}
+	return n.then(&Node{Label: label, Columns: fields,
+		Operator: func(operators.Env) operators.Operator { return operators.NewCalc(filter, columns) }})
+}
+
+// project returns a node with the given columns, which is n if it has them already. Every step starts with it, and so
+// never meets a scan's coded vectors.
+func (n *Node) project(columns ...*expr.Expr) *Node {
+	same := n.Scan == nil && len(columns) == len(n.Columns)
+	for i, e := range columns {
+		index, isColumn := e.ColumnIndex()
+		same = same && isColumn && index == i
+	}
+	if same {
+		return n
+	}
+	return n.Calc(nil, columns)
+}
+
+func fieldsOf(columns []*expr.Expr) []types.Field {
+	fields := make([]types.Field, len(columns))
+	for i, e := range columns {
+		fields[i] = types.Field{Name: e.String(), Type: e.Type}
+	}
+	return fields
+}
+
+func list[T fmt.Stringer](items []T) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = item.String()
+	}
+	return "(" + strings.Join(texts, ", ") + ")"
+}
+
+// Unnest gives a row for each element of an array, or entry of a map or multiset. Its columns are carried, then the
+// element or the key and the value, then the place as an INT from 1. If outer, an empty or NULL collection gives one
+// row, with NULLs.
+func (n *Node) Unnest(carried []*expr.Expr, collection *expr.Expr, outer bool) *Node {
+	columns := slices.Concat(fieldsOf(carried), collection.Type.Fields, []types.Field{{Name: "ordinality", Type: types.Int}})
+	return n.project(append(slices.Clone(carried), collection)...).then(&Node{Label: "unnest " + collection.String(), Columns: columns,
+		Operator: func(operators.Env) operators.Operator { return operators.NewUnnest(types.Of(columns), outer) }})
+}
+
+// Lookup joins rows with a bounded table, which is read when the job starts.
+type Lookup struct {
+	Carried, Keys []*expr.Expr // Over the input.
+	// Table is the last node of a job of its own that has only a Scan and Calcs. Its columns are the keys, with the
+	// types of Keys, and then the values. NULL matches nothing.
+	Table     *Node
+	Condition *expr.Expr // Over the output; nil if equal keys are enough.
+	Outer     bool       // Keep a row that has no match, with NULLs.
+}
+
+// Lookup adds a lookup join. Its columns are the carried ones and then the table's values.
+func (n *Node) Lookup(lookup Lookup) *Node {
+	rows := lookup.Table.project(lookup.Table.Refs()...)
+	keys, values := rows.Columns[:len(lookup.Keys)], rows.Columns[len(lookup.Keys):]
+	columns := slices.Concat(fieldsOf(lookup.Carried), values)
+	side := &Side{Job: rows.job, Table: func() (*operators.LookupTable, func(operators.Env) operators.Operator) {
+		table := operators.NewLookupTable(types.Of(keys), types.Of(values))
+		return table, func(operators.Env) operators.Operator {
+			return operators.NewLookup(table, types.Of(columns), lookup.Condition, lookup.Outer)
+		}
+	}}
+	scan := rows.Scans()[0]
+	label := fmt.Sprintf("look up %s in %s: %s", list(lookup.Keys), scan.Table, scan.Source)
+	if lookup.Condition != nil {
+		label += " where " + lookup.Condition.String()
+	}
+	return n.project(slices.Concat(lookup.Carried, lookup.Keys)...).then(&Node{Label: label, Columns: columns, Side: side})
+}
+
+// Union gives the rows of all of its inputs, whose columns have the same types.
+func (j *Job) Union(inputs ...*Node) *Node {
+	union := &Node{Label: "union", Columns: inputs[0].Columns, Exchange: Gather}
+	for _, input := range inputs {
+		union.Inputs, union.Updating = append(union.Inputs, input.project(input.Refs()...)), union.Updating || input.Updating
+	}
+	return j.add(union)
+}

@@ -1,0 +1,47 @@
+package dataflow
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// Scan reads a table. Its output is the decoded columns and then, if it has one, the event time.
+type Scan struct {
+	Table   string
+	Source  connectors.Source
+	Stored  []types.Field // All of the table's stored columns.
+	Columns []int         // Those to decode, in rising order.
+	NotNull []int         // Places in Columns where a NULL makes a record bad.
+
+	// Time computes the event time from the decoded columns, and Watermark the watermark from the scan's output.
+	// Both are timestamps of precision 3 or less. Leave both nil in batch mode, and when no step waits on event time.
+	Time, Watermark *expr.Expr
+
+	// KeepBad sends records that cannot be read to the dead letters, where by default they stop the job.
+	KeepBad bool
+}
+
+// Decoded returns the columns that the source decodes.
+func (s *Scan) Decoded() []types.Field {
+	decoded := make([]types.Field, len(s.Columns))
+	for i, stored := range s.Columns {
+		decoded[i] = s.Stored[stored]
+	}
+	return decoded
+}
+
+// Scan adds a node that reads a table. Several nodes can follow it, and then share one reading.
+func (j *Job) Scan(scan Scan) *Node {
+	columns := scan.Decoded()
+	label := fmt.Sprintf("scan %s: %s; decode (%s)", scan.Table, scan.Source, strings.Join(types.Names(columns), ", "))
+	if scan.Time != nil {
+		columns = append(columns, types.Field{Name: scan.Time.String(), Type: scan.Time.Type})
+		label += fmt.Sprintf("; watermark %s", scan.Watermark)
+	}
+	return j.add(&Node{Label: label, Columns: columns, Scan: &scan,
+		State: fmt.Sprintf("the position in %s, %s", scan.Table, scan.Source)})
+}

@@ -1,0 +1,26 @@
+package dataflow
+
+import (
+	"fmt"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// Write sends the node's rows to a sink with the same columns. An Updating node cannot go to an Append sink.
+func (n *Node) Write(table string, sink connectors.Sink) {
+	input, columns := n.project(n.Refs()...), types.Of(n.Columns)
+	node := &Node{Label: fmt.Sprintf("write %s: %s", table, sink), Columns: n.Columns, Sink: sink, Exchange: Gather,
+		State: fmt.Sprintf("the output to %s", sink)}
+	switch {
+	case sink.Mode() == connectors.Update && n.Updating:
+		input, node.Exchange = input.then(&Node{Label: "net each epoch's changes", Columns: n.Columns, Exchange: Gather,
+			Operator: func(operators.Env) operators.Operator { return operators.NewNetChanges(columns) }}), Fused
+	case sink.Mode() == connectors.Complete:
+		input, node.Exchange = input.then(&Node{Label: "keep the whole table", Columns: n.Columns, Exchange: Gather,
+			State: fmt.Sprintf("the whole of %s, as %s", table, list(columns)), Frees: "when its row is retracted",
+			Operator: func(operators.Env) operators.Operator { return operators.NewWholeTable(columns) }}), Fused
+	}
+	input.then(node)
+}
