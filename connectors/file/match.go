@@ -1,0 +1,200 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/millrace-engine/millrace/messages"
+)
+
+// errChanged says that a file is not what it was a moment ago. A poll finds out what became of it.
+var errChanged = errors.New("the file was moved or changed while it was being read; run the job again")
+
+const startAfresh = "Put it back as it was, or start the job afresh with an empty data directory"
+
+// entry is a file at a path.
+type entry struct {
+	path string
+	version
+}
+
+// matcher works out, for one poll, what became of the file of each known split.
+type matcher struct {
+	*reader
+	listed  map[string]version // The table's files.
+	taken   map[string]bool    // The paths that belong to known splits.
+	changed []*split           // Those whose files are not as they were last seen. They are locked.
+	homes   map[*split]entry   // Where their files are. A changed split with no home is gone.
+
+	byIdentity map[uint64][]entry // Where a renamed file may be. Made when first needed.
+}
+
+// match goes from the strongest evidence to the weakest, so that no split takes a file that is more surely another's.
+func (m *matcher) match() error {
+	for _, s := range m.splits {
+		s.mu.Lock()
+		if now, err := m.occupant(s); err == nil && now.version == s.seen && !m.taken[now.path] {
+			m.taken[now.path] = true
+			s.mu.Unlock()
+		} else {
+			m.changed = append(m.changed, s)
+		}
+	}
+	for _, step := range []func(*split) error{m.findInPlace, m.findRenamed, m.findCopy, m.checkLoss} {
+		for _, s := range m.changed {
+			if _, found := m.homes[s]; found {
+				continue
+			}
+			if err := unlessAbsent(step(s)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *matcher) unlock() {
+	for _, s := range m.changed {
+		s.mu.Unlock()
+	}
+}
+
+// occupant returns the file at a split's path. That path can be outside the table, where a rotated log is followed.
+func (m *matcher) occupant(s *split) (entry, error) {
+	if v, found := m.listed[s.at.Path]; found {
+		return entry{s.at.Path, v}, nil
+	}
+	info, err := os.Stat(m.dir.resolve(s.at.Path))
+	switch {
+	case err != nil:
+		return entry{}, err
+	case !s.started() || !info.Mode().IsRegular():
+		return entry{}, os.ErrNotExist
+	}
+	return entry{s.at.Path, versionOf(info)}, nil
+}
+
+func (m *matcher) findInPlace(s *split) error {
+	now, err := m.occupant(s)
+	if err != nil || now.identity != s.identity || !s.started() {
+		return err
+	}
+	return m.offer(s, now)
+}
+
+func (m *matcher) findRenamed(s *split) error {
+	if !s.started() {
+		return nil // Under its new name it is simply a new file.
+	}
+	if err := m.indexIdentities(); err != nil {
+		return err
+	}
+	for _, candidate := range m.byIdentity[s.identity] {
+		// Written later and no longer: it has the same content, and the identity that a delete set free.
+		if s.at.Finished && candidate.size == s.at.Size && candidate.modifiedNanos != s.at.ModifiedNanos {
+			continue
+		}
+		if err := m.offer(s, candidate); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// indexIdentities scans again, since one scan can miss a file that is renamed while it runs.
+func (m *matcher) indexIdentities() error {
+	if m.byIdentity != nil {
+		return nil
+	}
+	again, err := m.scan()
+	if err != nil {
+		return err
+	}
+	folders := map[string]bool{}
+	for _, s := range m.changed {
+		folders[filepath.Dir(s.at.Path)] = true
+	}
+	for folder := range folders {
+		if err := again.addFolder(folder); err != nil {
+			return err
+		}
+	}
+	m.byIdentity = map[uint64][]entry{}
+	for _, path := range slices.Sorted(maps.Keys(again.files)) {
+		v := again.files[path]
+		m.byIdentity[v.identity] = append(m.byIdentity[v.identity], entry{path, v})
+	}
+	return nil
+}
+
+// findCopy accepts another file under the same name, if it starts with what was read.
+func (m *matcher) findCopy(s *split) error {
+	now, err := m.occupant(s)
+	if err != nil {
+		return err
+	}
+	return m.offer(s, now)
+}
+
+// offer gives a file to a split if both are free and the file starts with what the split has read.
+func (m *matcher) offer(s *split, candidate entry) error {
+	_, settled := m.homes[s]
+	resized := m.whole != nil && s.started() && candidate.size != s.at.Read.Length
+	if settled || resized || m.taken[candidate.path] {
+		return nil
+	}
+	same, err := m.holds(candidate, s.at.Read)
+	if same {
+		m.homes[s], m.taken[candidate.path] = candidate, true
+	}
+	return err
+}
+
+func (m *matcher) holds(candidate entry, want *messages.FileFingerprint) (bool, error) {
+	if want == nil {
+		return true, nil
+	}
+	file, err := openExisting(m.dir, candidate.path)
+	if err != nil {
+		return false, err
+	}
+	defer closeReadOnly(file)
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return false, err
+	case identityOf(info) != candidate.identity:
+		return false, fmt.Errorf("%s: %w", candidate.path, errChanged)
+	}
+	return startsWith(file, want)
+}
+
+// checkLoss decides whether the job can go on without a split's file.
+func (m *matcher) checkLoss(s *split) error {
+	now, err := m.occupant(s)
+	vacated := isAbsent(err) || m.taken[s.at.Path]
+	switch {
+	case !s.started(), vacated && s.at.Finished:
+		return nil
+	case vacated:
+		return fmt.Errorf("%s: the file was deleted or moved away before it was read to its end. %s", s.place(), startAfresh)
+	case err != nil:
+		return err
+	}
+	if m.Endless() && s.at.Finished && now.identity != s.identity {
+		// Another file with another first record is the log's successor. With the same one, it is an edited copy.
+		if edited, err := m.holds(now, s.at.Opening); !edited {
+			return err
+		}
+	}
+	change := "rewritten"
+	if now.size < s.at.Read.Length {
+		change = "truncated"
+	}
+	return fmt.Errorf("%s: the file was %s after it was read up to here, but a file may only grow. "+
+		"If this is new data, give it a new name. Otherwise: %s", s.place(), change, startAfresh)
+}

@@ -1,0 +1,14 @@
+package file
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+// identityOf returns what a file keeps when it is renamed: the time of its creation.
+func identityOf(info fs.FileInfo) uint64 {
+	return uint64(info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds())
+}
+
+// syncsFolders says whether a folder must be synced for changes to its names to last.
+const syncsFolders = false

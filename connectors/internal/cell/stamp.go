@@ -1,0 +1,102 @@
+package cell
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/millrace-engine/millrace/internal/text"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// stampReader reads timestamps laid out as 2024-01-31 23:59:59.123. Events come day by day, so it keeps the last date.
+type stampReader struct {
+	date     [2]uint64 // Its bytes, and the T or space after them.
+	midnight int64     // In seconds.
+
+	perSecond    int64
+	tick         [9]int64 // What the last of so many fractional digits is worth; 0 if it is too fine.
+	plain, withZ bool     // Whether a time with no offset, and one with Z, is stored as it is written.
+}
+
+func newStampReader(t types.Type, zone *time.Location) stampReader {
+	epoch := time.Unix(0, 0).In(zone)
+	from, until := epoch.ZoneBounds()
+	utc := text.WallClock(0, zone) == 0 && from.IsZero() && until.IsZero()
+	instants := t.Kind == types.KindTimestampLTZ
+	s := stampReader{perSecond: t.TicksPerSecond(), plain: utc || !instants, withZ: utc || instants}
+	s.date[1] = math.MaxUint64 // No text matches this.
+	for digits := 1; digits <= min(t.Precision, 8); digits++ {
+		s.tick[digits] = s.perSecond / powersOfTen[digits]
+	}
+	return s
+}
+
+func (s *stampReader) read(value []byte) (ticks int64, ok bool) {
+	const (
+		secondsEnd = len("2024-01-31 23:59:59")
+		colons     = 0x0000ff0000ff0000
+		clockShape = zeros&^colons | ':'*ones&colons
+	)
+	asWritten := s.plain
+	if len(value) > secondsEnd && value[len(value)-1] == 'Z' {
+		asWritten, value = s.withZ, value[:len(value)-1]
+	}
+	if !asWritten || len(value) < secondsEnd {
+		return 0, false
+	}
+	if (word(value, 0) != s.date[0] || word(value, 8)&0xffffff != s.date[1]) && !s.readDate(value) {
+		return 0, false
+	}
+	digits := word(value, 11) ^ clockShape
+	pairs := digits*10 + digits>>8
+	hour, minute, second := pairs&0xff, pairs>>24&0xff, pairs>>48&0xff
+	if NotDigits(digits^zeros)|digits&colons != 0 || hour > 23 || minute > 59 || second > 59 {
+		return 0, false
+	}
+	ticks = (s.midnight + int64(hour*3600+minute*60+second)) * s.perSecond
+	fraction := len(value) - secondsEnd - 1
+	if fraction < 0 {
+		return ticks, true
+	}
+	if value[secondsEnd] != '.' || fraction >= len(s.tick) || s.tick[fraction] == 0 {
+		return 0, false
+	}
+	n, ok := leadingDigits(word(value, len(value)-8)>>(uint(-8*fraction)&63), fraction)
+	return ticks + int64(n)*s.tick[fraction], ok
+}
+
+func (s *stampReader) readDate(value []byte) bool {
+	seconds, _, _, ok := text.ParseTimestamp(value[:10])
+	limit := math.MaxInt64/s.perSecond - 2*secondsPerDay
+	if !ok || value[0]-'0' > 9 || value[9]-'0' > 9 || value[10] != ' ' && value[10] != 'T' || max(seconds, -seconds) > limit {
+		return false
+	}
+	s.date, s.midnight = [2]uint64{word(value, 0), word(value, 8) & 0xffffff}, seconds
+	return true
+}
+
+const secondsPerDay = 24 * 60 * 60
+
+// stampWriter writes timestamps. It keeps the text of the last minute.
+type stampWriter struct {
+	minute int64
+	prefix []byte // As 2024-01-31 23:59, and then the colon.
+}
+
+// write adds a timestamp with so many fractional digits.
+func (s *stampWriter) write(dst []byte, seconds, nanos int64, digits int, separator byte) []byte {
+	second := uint64(seconds - s.minute)
+	if second >= 60 || s.prefix == nil {
+		second = uint64(seconds%60+60) % 60
+		s.minute = seconds - int64(second)
+		s.prefix = text.AppendTimestamp(s.prefix[:0], s.minute, 0, 0)
+		s.prefix[len(s.prefix)-len(" 23:59:00")] = separator
+		s.prefix = s.prefix[:len(s.prefix)-2]
+	}
+	dst = append(append(dst, s.prefix...), byte('0'+second/10), byte('0'+second%10), '.', byte('0'+nanos/1e8))
+	if digits == 0 {
+		return dst[:len(dst)-2]
+	}
+	return binary.LittleEndian.AppendUint64(dst, eightDigits(uint64(nanos)%1e8)|zeros)[:len(dst)+digits-1]
+}
