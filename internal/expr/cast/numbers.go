@@ -1,0 +1,88 @@
+package cast
+
+import (
+	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/decimal"
+	"github.com/millrace-engine/millrace/internal/expr/kernel"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// betweenNumbers also covers booleans and intervals, which convert to and from numbers.
+func betweenNumbers(from, to types.Type) converter {
+	switch {
+	case from.Kind == types.KindBoolean && to.IsNumeric():
+		return func(out, in *column.Vector, row int) error {
+			if in.Bools[row] {
+				return appendInteger(out, 1)
+			}
+			return appendInteger(out, 0)
+		}
+	case from.IsInteger() && (to.IsNumeric() || to.Kind == types.KindBoolean || isInterval(to)), isInterval(from) && to.IsInteger():
+		return func(out, in *column.Vector, row int) error { return appendInteger(out, in.Ints[row]) }
+	case from.IsFloating() && to.IsNumeric():
+		return func(out, in *column.Vector, row int) error { return appendFloat(out, in.Floats[row]) }
+	case from.Kind == types.KindDecimal && to.IsNumeric():
+		return func(out, in *column.Vector, row int) error { return appendDecimal(out, in.Decimals[row], from.Scale) }
+	}
+	return nil
+}
+
+func appendInteger(out *column.Vector, n int64) error {
+	switch out.Layout {
+	case column.Bools:
+		out.Bools = append(out.Bools, n != 0)
+	case column.Floats:
+		return appendFloat(out, float64(n))
+	case column.Decimals:
+		return appendDecimal(out, decimal.FromInt(n), 0)
+	default:
+		out.Ints = append(out.Ints, n)
+		if out.Type.IsInteger() {
+			least, greatest := out.Type.IntegerRange()
+			return overflowUnless(least <= n && n <= greatest, out)
+		}
+	}
+	return nil
+}
+
+func appendFloat(out *column.Vector, f float64) error {
+	switch out.Type.Kind {
+	case types.KindFloat:
+		out.Floats = append(out.Floats, float64(float32(f)))
+	case types.KindDouble:
+		out.Floats = append(out.Floats, f)
+	case types.KindDecimal:
+		value, ok := decimal.FromFloat(f, out.Type.Scale)
+		out.Decimals = append(out.Decimals, value)
+		return overflowUnless(ok && value.Fits(out.Type.Precision), out)
+	default:
+		if f >= -1<<63 && f < 1<<63 {
+			return appendInteger(out, int64(f))
+		}
+		return kernel.Overflow(out.Type)
+	}
+	return nil
+}
+
+func appendDecimal(out *column.Vector, value decimal.Value, scale int) error {
+	switch out.Layout {
+	case column.Floats:
+		return appendFloat(out, value.Float(scale))
+	case column.Decimals:
+		value, ok := value.Rescale(scale, out.Type.Scale)
+		out.Decimals = append(out.Decimals, value)
+		return overflowUnless(ok && value.Fits(out.Type.Precision), out)
+	}
+	value, _ = value.Round(scale, 0, decimal.Down)
+	if n, ok := value.Int64(); ok {
+		return appendInteger(out, n)
+	}
+	return kernel.Overflow(out.Type)
+}
+
+func overflowUnless(ok bool, out *column.Vector) error {
+	if ok {
+		return nil
+	}
+	return kernel.Overflow(out.Type)
+}
