@@ -22,6 +22,7 @@ func (absent) assemble(into *column.Vector, n int) error {
 
 // group assembles an array, a map or a row.
 type group struct {
+	path  string
 	node  *node
 	guide *entries // Those of any leaf below the node tell its shape.
 	parts []assembler
@@ -29,7 +30,7 @@ type group struct {
 
 func (g *group) assemble(into *column.Vector, n int) error {
 	if markNulls(&into.Nulls, g.node, g.guide) != n {
-		return errLevels
+		return inColumn(g.path, errLevels)
 	}
 	if into.Layout == column.Lists {
 		into.Offsets = g.offsets(into.Offsets)
@@ -95,13 +96,13 @@ func (s *scalar) assemble(into *column.Vector, n int) error {
 		return nil
 	}
 	if err := s.flatten(); err != nil {
-		return err
+		return inColumn(s.path, err)
 	}
 	s.convert(into, s.raw, &s.misfits)
 	s.placeMisfits()
 	present := into.Len()
 	if markNulls(&into.Nulls, s.node, &s.entries) != n {
-		return errLevels
+		return inColumn(s.path, errLevels)
 	}
 	if present < n {
 		spreadVector(into, n)

@@ -116,7 +116,7 @@ func (b *binder) addLeaf(path string, stored *node, nested bool, convert convert
 }
 
 func (b *binder) bindGroup(path string, declared types.Type, stored *node) (_ assembler, err error) {
-	g, firstLeaf := &group{node: stored}, len(b.leaves)
+	g, firstLeaf := &group{path: path, node: stored}, len(b.leaves)
 	if stored.shape == structShape {
 		all := make([]int, len(declared.Fields))
 		for i := range all {

@@ -150,7 +150,7 @@ func (c *chunk) openValues(encoding format.Encoding, data []byte) (err error) {
 	switch {
 	case len(data) == 0: // A page of nothing but NULL need not have its encoding's header.
 		c.page.decode = func(*column.Vector, int) error { return errShortPage }
-	case encoding != format.RLEDictionary && encoding != format.PlainDictionary:
+	case !isCoded(encoding):
 		c.page.decode, err = newDecoder(c.node.stored, encoding, data)
 	case c.dictionary == nil || data[0] > 32:
 		err = damaged("a page does not fit its dictionary")

@@ -9,12 +9,13 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/expr/calendar"
 	"github.com/millrace-engine/millrace/internal/text"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
 const (
-	secondsPerDay = 24 * 60 * 60
+	secondsPerDay = calendar.SecondsPerDay
 	millisPerDay  = 1000 * secondsPerDay
 	julianEpoch   = 2440588 // The Julian day of 1970-01-01.
 
@@ -143,13 +144,13 @@ func timestampConverter(split splitter, isInstant bool, declared types.Type, zon
 	if !declared.IsTimestamp() {
 		return nil
 	}
-	var shift func(seconds int64, zone *time.Location) int64
+	var shift func(seconds int64) int64
 	switch {
 	case zone == time.UTC:
 	case isInstant && declared.Kind == types.KindTimestamp:
-		shift = text.WallClock
+		shift = calendar.NewZone(zone).Wall
 	case !isInstant && declared.Kind == types.KindTimestampLTZ:
-		shift = instantAt
+		shift = calendar.NewZone(zone).Instant
 	}
 	first, end := secondsOf(declared)
 	perSecond := declared.TicksPerSecond()
@@ -159,7 +160,7 @@ func timestampConverter(split splitter, isInstant bool, declared types.Type, zon
 		for i := range raw.Len() {
 			seconds, nanos := split(raw, i)
 			if shift != nil {
-				seconds = shift(seconds, zone)
+				seconds = shift(seconds)
 			}
 			if seconds < first || seconds >= end {
 				*misfits = append(*misfits, outsideRange(i, seconds, declared))
@@ -167,16 +168,6 @@ func timestampConverter(split splitter, isInstant bool, declared types.Type, zon
 			into.Ints = append(into.Ints, seconds*perSecond+nanos*steps/1e9*ticksPerStep)
 		}
 	}
-}
-
-// instantAt returns when a zone's clocks show a time. One that is repeated or skipped takes the earlier offset.
-func instantAt(wall int64, zone *time.Location) int64 {
-	_, before := time.Unix(wall-secondsPerDay, 0).In(zone).Zone()
-	_, after := time.Unix(wall+secondsPerDay, 0).In(zone).Zone()
-	if text.WallClock(wall-int64(before), zone) != wall && text.WallClock(wall-int64(after), zone) == wall {
-		return wall - int64(after)
-	}
-	return wall - int64(before)
 }
 
 func convertDates(into, raw *column.Vector, misfits *[]misfit) {

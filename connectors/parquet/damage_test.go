@@ -21,7 +21,7 @@ func TestFilesThatAreNotWhole(t *testing.T) {
 		file []byte
 		want string
 	}{
-		{nil, "not a Parquet file"},
+		{nil, "the file is empty"},
 		{[]byte("id,name\n1,mill\n"), `not a Parquet file: it starts with "id,n"`},
 		{[]byte("PARE and so on"), "encrypted"},
 		{good[:4], "truncated"},

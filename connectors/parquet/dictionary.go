@@ -12,9 +12,13 @@ type dictionary struct {
 	longest int // The length of the longest value, if they are strings.
 }
 
+func isCoded(encoding format.Encoding) bool {
+	return encoding == format.RLEDictionary || encoding == format.PlainDictionary //nolint:staticcheck // DuckDB and Spark still write it.
+}
+
 func readDictionary(stored storedType, header *format.DictionaryPageHeader, page []byte) (*dictionary, error) {
 	n := int(header.NumValues)
-	if header.Encoding != format.Plain && header.Encoding != format.PlainDictionary || n < 0 || n > 8*len(page) {
+	if header.Encoding != format.Plain && !isCoded(header.Encoding) || n < 0 || n > 8*len(page) {
 		return nil, damaged("a dictionary has an impossible header")
 	}
 	d := &dictionary{raw: newRaw(stored.layout())}

@@ -63,6 +63,9 @@ func openFile(source io.ReaderAt, size int64) (*file, error) {
 }
 
 func (f *file) readFooter(size int64) ([]byte, error) {
+	if size == 0 {
+		return nil, errors.New("the file is empty, and even a Parquet file with no rows has a footer")
+	}
 	head, trailer := make([]byte, min(size, int64(len(magic)))), make([]byte, trailerBytes)
 	if err := f.readAt(head, 0); err != nil {
 		return nil, err

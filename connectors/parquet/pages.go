@@ -93,18 +93,18 @@ func (p *pages) body() ([]byte, error) {
 	if plain < 0 || plain > min(len(stored), size) {
 		return nil, damaged("the page at byte %d is shorter than its header says", start)
 	}
-	body := append(p.buffer[:0], stored[:plain]...)
+	p.buffer = append(p.buffer[:0], stored[:plain]...)
 	var err error
 	if plain < size {
-		body, err = p.decompress(body, stored[plain:], size-plain)
+		p.buffer, err = p.decompress(p.buffer, stored[plain:], size-plain)
 	}
-	if err == nil && len(body) != size {
+	if err == nil && len(p.buffer) != size {
 		err = errPageSize
 	}
 	if err != nil {
 		return nil, damaged("the page at byte %d cannot be decompressed: %v", start, err)
 	}
-	p.buffer = slices.Grow(body, padding)
+	p.buffer = slices.Grow(p.buffer, padding)
 	return p.buffer, nil
 }
 

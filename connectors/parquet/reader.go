@@ -68,12 +68,12 @@ func (r *reader) Read(into *column.Batch, limit int) (int, []connectors.BadRecor
 			err = damaged("a column has more rows than its row group")
 		}
 		if err != nil {
-			return 0, nil, r.failure(leaf, err)
+			return 0, nil, inColumn(leaf.path, err)
 		}
 	}
 	for i, assembler := range r.columns {
 		if err := assembler.assemble(into.Columns[i], n); err != nil {
-			return 0, nil, fmt.Errorf("from row %d: %w", r.row+1, err)
+			return 0, nil, err
 		}
 	}
 	into.Len = n
@@ -82,9 +82,7 @@ func (r *reader) Read(into *column.Batch, limit int) (int, []connectors.BadRecor
 	return n, bad, nil
 }
 
-func (r *reader) failure(leaf *scalar, err error) error {
-	return fmt.Errorf("column %q, from row %d: %w", leaf.path, r.row+1, err)
-}
+func inColumn(path string, err error) error { return fmt.Errorf("column %q: %w", path, err) }
 
 // openGroup moves every leaf to the next row, in whichever later row group has it.
 func (r *reader) openGroup() error {
@@ -97,7 +95,7 @@ func (r *reader) openGroup() error {
 	for _, leaf := range r.leaves {
 		stored := &group.Columns[leaf.node.leaf]
 		if err := leaf.open(stored, r.row-(r.groupEnd-group.NumRows)); err != nil {
-			return r.failure(leaf, err)
+			return inColumn(leaf.path, err)
 		}
 		entryBytes := 8
 		if leaf.dictionary != nil {

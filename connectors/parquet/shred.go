@@ -25,7 +25,7 @@ type leafWriter struct {
 }
 
 // leavesOf lists a writer's leaves.
-func leavesOf(writer *parquet.Writer) []leafWriter {
+func leavesOf(writer *parquet.GenericWriter[any]) []leafWriter {
 	var leaves []leafWriter
 	for i, path := range writer.Schema().Columns() {
 		leaf, _ := writer.Schema().Lookup(path...)
@@ -55,7 +55,8 @@ func (s *shredder) writeColumn(v *column.Vector, first, end int) error {
 
 // write writes the rows of v that the slots of a depth name. lists is how many arrays and maps hold v.
 func (s *shredder) write(v *column.Vector, depth int, lists uint8, optional bool) error {
-	slots := append(s.slots[depth+1][:0], s.slots[depth]...)
+	s.slots[depth+1] = append(s.slots[depth+1][:0], s.slots[depth]...)
+	slots := s.slots[depth+1]
 	for i := range slots {
 		switch slot := &slots[i]; {
 		case slot.row == noRow:
@@ -69,7 +70,6 @@ func (s *shredder) write(v *column.Vector, depth int, lists uint8, optional bool
 			return errors.New("a map has a NULL key, which Parquet does not allow")
 		}
 	}
-	s.slots[depth+1] = slots
 	if !v.Type.IsNested() {
 		return s.writeLeaf(v, slots)
 	}
@@ -107,28 +107,30 @@ func (s *shredder) writeLeaf(v *column.Vector, slots []slot) (err error) {
 	stored := s.leaves[s.leaf].stored
 	kind, width := stored.Kind(), stored.Length()
 	for i, slot := range slots {
-		var value parquet.Value
 		switch row := int(slot.row); {
 		case row == noRow:
+			s.values[i] = parquet.NullValue()
 		case kind == parquet.Int64:
-			value = parquet.Int64Value(integerAt(v, row))
+			s.values[i] = parquet.Int64Value(integerAt(v, row))
 		case kind == parquet.ByteArray:
-			value = parquet.ByteArrayValue(v.Bytes(row))
+			s.values[i] = parquet.ByteArrayValue(v.Bytes(row))
 		case kind == parquet.Int32:
-			value = parquet.Int32Value(int32(integerAt(v, row)))
+			s.values[i] = parquet.Int32Value(int32(integerAt(v, row)))
 		case kind == parquet.Double:
-			value = parquet.DoubleValue(v.Floats[row])
+			s.values[i] = parquet.DoubleValue(v.Floats[row])
 		case kind == parquet.Float:
-			value = parquet.FloatValue(float32(v.Floats[row]))
+			s.values[i] = parquet.FloatValue(float32(v.Floats[row]))
 		case kind == parquet.Boolean:
-			value = parquet.BooleanValue(v.Bools[row])
+			s.values[i] = parquet.BooleanValue(v.Bools[row])
 		default:
 			if s.fixed, err = appendFixedWidth(s.fixed, v, row); err != nil {
 				return err
 			}
-			value = parquet.FixedLenByteArrayValue(s.fixed[len(s.fixed)-width:])
+			s.values[i] = parquet.FixedLenByteArrayValue(s.fixed[len(s.fixed)-width:])
 		}
-		s.values[i] = value.Level(int(slot.repetition), int(slot.definition), s.leaf)
+	}
+	for i, slot := range slots {
+		s.values[i] = s.values[i].Level(int(slot.repetition), int(slot.definition), s.leaf)
 	}
 	_, err = s.leaves[s.leaf].WriteRowValues(s.values)
 	s.leaf++

@@ -43,7 +43,7 @@ func newEncoder(table connectors.Table) (connectors.NewEncoder, error) {
 	schema := parquet.NewSchema("schema", root)
 	return func(out io.Writer) connectors.Encoder {
 		// Version 1 pages are the ones that every reader knows.
-		writer := parquet.NewWriter(out, schema, parquet.Compression(options.codec), parquet.DataPageVersion(1),
+		writer := parquet.NewGenericWriter[any](out, schema, parquet.Compression(options.codec), parquet.DataPageVersion(1),
 			parquet.DictionaryMaxBytes(dictionaryBytes), parquet.DataPageStatistics(false))
 		return &encoder{
 			writer: writer, shredder: shredder{leaves: leavesOf(writer)},
@@ -54,7 +54,7 @@ func newEncoder(table connectors.Table) (connectors.NewEncoder, error) {
 
 // encoder writes one file.
 type encoder struct {
-	writer   *parquet.Writer
+	writer   *parquet.GenericWriter[any]
 	columns  []types.Field
 	updating bool
 	changes  *column.Vector
@@ -96,7 +96,7 @@ func (e *encoder) write(vectors []*column.Vector, first, end int) error {
 	e.shredder.leaf = 0
 	for i, v := range vectors {
 		if err := e.shredder.writeColumn(v, first, end); err != nil {
-			return fmt.Errorf("column %q: %w", e.columns[i].Name, err)
+			return inColumn(e.columns[i].Name, err)
 		}
 	}
 	return nil
