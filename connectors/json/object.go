@@ -1,0 +1,155 @@
+package json
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace-engine/millrace/connectors/internal/cell"
+	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// node reads the values of one column, or of one part of a nested column.
+type node struct {
+	into     *column.Vector
+	readIn   int  // The count of its parent when it was last read; 0 if it never was.
+	scalar   bool // cell reads it.
+	cell     cell.Reader
+	children []*node
+
+	keys  *keys // Of a row.
+	count int   // How many objects have been started.
+
+	name      string
+	lookalike string // A key that is its name in another letter case.
+}
+
+func (f *format) newNode(field types.Field) *node {
+	n := &node{name: field.Name, scalar: !field.Type.IsNested()}
+	if n.scalar {
+		n.cell = cell.NewReader(field.Type, f.zone, f.spelling)
+	}
+	for _, part := range field.Type.Fields {
+		n.children = append(n.children, f.newNode(part))
+	}
+	if field.Type.Kind == types.KindRow {
+		n.keys = newKeys()
+		for _, child := range n.children {
+			n.keys.declare(child.name).field = child
+		}
+	}
+	return n
+}
+
+func (n *node) bind(vectors []*column.Vector) {
+	for i, child := range n.children {
+		child.into = vectors[i]
+		child.bind(vectors[i].Children)
+	}
+}
+
+// object reads the members of an object into the fields of a row. Nearly all time is spent here, so the loop itself
+// deals with an expected key and with a string or number that is plain, and calls out for the rest.
+func (r *reader) object(n *node, at, depth int) int {
+	n.count++
+	data, last, missing := r.data, &n.keys.start, len(n.children)
+	if at = r.space(at + 1); r.peek(at) == '}' {
+		return r.fillMissing(n, at+1)
+	}
+	for {
+		k := last.next
+		if end := at + len(k.spelt); at+16 <= len(data) && k.starts((*[16]byte)(data[at:])) &&
+			(len(k.spelt) <= 16 || end <= len(data) && string(data[at:end]) == k.spelt) {
+			at = end
+		} else if k, at = r.unexpectedKey(n, at); at == failed {
+			return failed
+		} else {
+			last.next = k
+		}
+		last, at = k, r.space(at)
+
+		field := k.field
+		if field != nil {
+			if field.readIn == n.count {
+				field.into.Truncate(field.into.Len() - 1) // The last of two equal keys counts.
+				missing++
+			}
+			field.readIn = n.count
+			missing--
+		}
+		start, end, next := at, failed, failed
+		if c := r.peek(at); c == '"' {
+			if quote := r.marks.Next(at + 1); quote < len(data) && data[quote] == '"' && r.allUTF8 {
+				start, end, next = at+1, quote, quote+1
+			}
+		} else if c-'0' <= 9 {
+			end = shortInteger(data, at)
+			next = end
+		}
+		if next == failed || field != nil && (!field.scalar || field.cell.Read(field.into, data, start, end) != nil) {
+			if next = r.value(field, at, depth+1); next == failed {
+				return r.blame(n, k)
+			}
+		}
+
+		switch at = r.space(next); r.peek(at) {
+		case ',':
+			at = r.space(at + 1)
+		case '}':
+			if missing > 0 {
+				return r.fillMissing(n, at+1)
+			}
+			return at + 1
+		default:
+			return r.unexpected(at, "',' or '}'")
+		}
+	}
+}
+
+func (r *reader) unexpectedKey(n *node, at int) (*key, int) {
+	name, next := r.key(at)
+	if next == failed {
+		return nil, failed
+	}
+	if k := n.keys.find(name); k != nil {
+		return k, next
+	}
+	for _, child := range n.children {
+		if child.readIn == 0 && len(name) == len(child.name) && strings.EqualFold(string(name), child.name) {
+			child.lookalike = string(name)
+		}
+	}
+	const longestName = 256
+	if len(n.keys.byName) >= maxKeys || len(name) > longestName {
+		return &n.keys.other, next
+	}
+	return n.keys.add(string(name)), next
+}
+
+// fillMissing ends a row whose object, which ended before next, lacked some of its fields.
+func (r *reader) fillMissing(n *node, next int) int {
+	for _, child := range n.children {
+		if child.readIn == n.count {
+			continue
+		}
+		if r.failOnMissing {
+			r.fail("the key is missing, and 'json.fail-on-missing-field' is set")
+			return r.blame(n, n.keys.byName[child.name])
+		}
+		child.into.AppendNull()
+	}
+	return next
+}
+
+// blame says in which member of an object the fault lies. A key that is not declared has no name in messages, since
+// whether it is remembered depends on the records before.
+func (r *reader) blame(n *node, k *key) int {
+	switch {
+	case !k.declared:
+	case n == r.root:
+		r.fault.Column = k.name
+	default:
+		r.fault.Cause = fmt.Sprintf("field %q: %s", k.name, r.fault.Cause)
+	}
+	return failed
+}
