@@ -152,24 +152,33 @@ func (v *Vector) EndString() { v.Offsets = append(v.Offsets, len(v.Data)) }
 func (v *Vector) EndList() { v.Offsets = append(v.Offsets, v.Children[0].Len()) }
 
 // AppendNull adds a NULL row.
-func (v *Vector) AppendNull() {
-	v.Nulls.Add(v.Len())
+func (v *Vector) AppendNull() { v.PadNulls(v.Len() + 1) }
+
+// PadNulls adds NULL rows until there are n.
+func (v *Vector) PadNulls(n int) {
+	for row := v.Len(); row < n; row++ {
+		v.Nulls.Add(row)
+	}
 	switch v.Layout {
 	case Bools:
-		v.Bools = append(v.Bools, false)
+		v.Bools = Extend(v.Bools, n)
 	case Ints:
-		v.Ints = append(v.Ints, 0)
+		v.Ints = Extend(v.Ints, n)
 	case Floats:
-		v.Floats = append(v.Floats, 0)
+		v.Floats = Extend(v.Floats, n)
 	case Decimals:
-		v.Decimals = append(v.Decimals, decimal.Value{})
-	case Strings:
-		v.EndString()
-	case Lists:
-		v.EndList()
+		v.Decimals = Extend(v.Decimals, n)
+	case Strings, Lists:
+		end := len(v.Data)
+		if v.Layout == Lists {
+			end = v.Children[0].Len()
+		}
+		for len(v.Offsets) <= n {
+			v.Offsets = append(v.Offsets, end)
+		}
 	case Structs:
 		for _, child := range v.Children {
-			child.AppendNull()
+			child.PadNulls(n)
 		}
 	}
 }

@@ -1,0 +1,238 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/millrace-engine/millrace/messages"
+	"github.com/millrace-engine/millrace/snapshot"
+)
+
+// Catalog records a job's epochs. Both of its methods refuse a generation that is not the latest.
+type Catalog interface {
+	// Commit is the one write that decides whether an epoch happened.
+	Commit(context.Context, *messages.Manifest) error
+	// Published notes that the committed epoch has no output left to publish.
+	Published(context.Context, *messages.Manifest) error
+}
+
+// Supervision is how a generation is coordinated.
+type Supervision struct {
+	Catalog       Catalog
+	EpochInterval time.Duration // 0 takes only the last epoch.
+	// Progress, if set, is called every PollInterval, on the coordinator's goroutine.
+	Progress     func(Progress)
+	PollInterval time.Duration
+}
+
+// Progress is how far a generation has come.
+type Progress struct {
+	Started bool   // Every task has restored its state.
+	Epoch   uint64 // The last that committed.
+	Tasks   []*messages.Counts
+}
+
+// Total adds up the tasks' counts.
+func (p Progress) Total() *messages.Counts {
+	total := new(messages.Counts)
+	for _, task := range p.Tasks {
+		total.RowsRead += task.GetRowsRead()
+		total.BytesRead += task.GetBytesRead()
+		total.BytesFound += task.GetBytesFound()
+		total.RowsReceived += task.GetRowsReceived()
+		total.RowsWritten += task.GetRowsWritten()
+		total.LateRows += task.GetLateRows()
+		total.BadRecords += task.GetBadRecords()
+		total.FutureRows += task.GetFutureRows()
+	}
+	return total
+}
+
+// Outcome is how a generation ended.
+type Outcome struct {
+	Progress
+	Finished bool // It read all of its input. If not, and there is no error, it was asked to stop.
+	Err      error
+}
+
+// Coordinator is a handle on the actor that takes a generation through its epochs.
+type Coordinator struct {
+	// Done gets the outcome. The generation's actors are still there until [Generation.Stop].
+	Done <-chan Outcome
+
+	generation *Generation
+	pid        *actor.PID
+}
+
+// Coordinate starts the generation's coordinator here. It comes before any task is activated.
+func (g *Generation) Coordinate(supervision Supervision) *Coordinator {
+	done := make(chan Outcome, 1)
+	c := &coordinator{Generation: g, Supervision: supervision, done: done,
+		protocol: snapshot.NewProtocol(g.plan.Job, len(g.Tasks), g.numbers(Source), g.numbers(Sink)),
+		progress: Progress{Epoch: g.plan.Job.Committed.GetEpoch(), Tasks: make([]*messages.Counts, len(g.Tasks))}}
+	return &Coordinator{Done: done, generation: g, pid: g.spawn(g.Coordinator(), func() actor.Actor { return c })}
+}
+
+// Stop asks for a last epoch, after which the generation ends.
+func (c *Coordinator) Stop() { c.generation.send(c.pid, stopRequest{}) }
+
+// Abandon ends the generation with an error and no further epoch, unless its last is already under way.
+func (c *Coordinator) Abandon(cause error) { c.generation.send(c.pid, abandonRequest{cause}) }
+
+type (
+	stopRequest    struct{}
+	abandonRequest struct{ cause error }
+	epochDue       struct{}
+	pollDue        struct{}
+	catalogWrite   struct{ err error }
+)
+
+// coordinator carries out what a [snapshot.Protocol] decides.
+type coordinator struct {
+	*Generation
+	Supervision
+	protocol *snapshot.Protocol
+	done     chan<- Outcome
+
+	self                  *actor.PID
+	tasks                 []*actor.PID
+	progress              Progress
+	manifest              *messages.Manifest
+	began                 time.Time     // When the last epoch did.
+	capture               time.Duration // The longest that a task took to capture it.
+	epochTimer, pollTimer *time.Timer
+	writing               sync.WaitGroup
+	over                  bool
+}
+
+// Receive implements [actor.Actor].
+func (c *coordinator) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case *actor.Started:
+		c.start(ctx.Self())
+	case *actor.Stopped:
+		c.epochTimer.Stop()
+		c.pollTimer.Stop()
+		c.writing.Wait()
+		c.running.Done()
+		return
+	case *messages.Report:
+		c.hear(message)
+	case catalogWrite:
+		if message.err != nil {
+			c.end(Outcome{Err: message.err})
+		}
+		c.protocol.Stored()
+	case epochDue:
+		c.protocol.Due()
+	case stopRequest:
+		c.protocol.Stop()
+	case abandonRequest:
+		if !c.protocol.Barrier().Last {
+			c.end(Outcome{Err: message.cause})
+		}
+	case pollDue:
+		c.poll()
+	}
+	for !c.over && c.act(c.protocol.Next()) {
+	}
+}
+
+func (c *coordinator) start(self *actor.PID) {
+	const never = time.Duration(math.MaxInt64)
+	c.self = self
+	for _, task := range c.Tasks {
+		c.tasks = append(c.tasks, c.host.Locate(task.Identity))
+	}
+	c.epochTimer = time.AfterFunc(never, func() { c.send(self, epochDue{}) })
+	c.pollTimer = time.AfterFunc(never, func() { c.send(self, pollDue{}) })
+}
+
+func (c *coordinator) hear(report *messages.Report) {
+	if int(report.Task) >= len(c.Tasks) {
+		return
+	}
+	c.progress.Tasks[report.Task], c.capture = report.Counts, max(c.capture, time.Duration(report.CaptureNanos))
+	if report.Event != messages.Report_FAILED {
+		c.protocol.Hear(report)
+	} else if err := errors.New(report.Failure); report.Permanent {
+		c.end(Outcome{Err: permanent{err}})
+	} else {
+		c.end(Outcome{Err: err})
+	}
+}
+
+func (c *coordinator) act(action snapshot.Action) (acted bool) {
+	switch action {
+	case snapshot.StartTasks:
+		c.began, c.progress.Started = time.Now(), true
+		c.tell(&messages.Start{}, Sink, Partition, Source)
+		c.scheduleEpoch()
+		c.poll()
+	case snapshot.BeginEpoch:
+		c.epochTimer.Stop()
+		c.began, c.capture = time.Now(), 0
+		c.tell(c.protocol.Barrier(), Source)
+	case snapshot.Commit:
+		c.manifest = c.protocol.Manifest()
+		c.manifest.TakenAtMillis = c.began.UnixMilli()
+		c.write(c.Catalog.Commit)
+	case snapshot.Publish:
+		c.progress.Epoch = c.manifest.Epoch
+		c.tell(&messages.Publish{Epoch: c.manifest.Epoch}, Sink)
+	case snapshot.RecordPublished:
+		c.write(c.Catalog.Published)
+	case snapshot.EndEpoch:
+		c.scheduleEpoch()
+	case snapshot.Finish:
+		c.end(Outcome{Finished: c.protocol.Finished()})
+	}
+	return action != snapshot.Wait
+}
+
+// scheduleEpoch spaces epochs out so that no task spends over a twentieth of its time capturing.
+func (c *coordinator) scheduleEpoch() {
+	if c.EpochInterval > 0 {
+		c.epochTimer.Reset(time.Until(c.began.Add(max(c.EpochInterval, 20*c.capture))))
+	}
+}
+
+func (c *coordinator) tell(message any, kinds ...Kind) {
+	for _, kind := range kinds {
+		for _, task := range c.numbers(kind) {
+			c.send(c.tasks[task], message)
+		}
+	}
+}
+
+func (c *coordinator) write(to func(context.Context, *messages.Manifest) error) {
+	manifest := c.manifest
+	c.writing.Go(func() { c.send(c.self, catalogWrite{to(c.ctx, manifest)}) })
+}
+
+func (c *coordinator) poll() {
+	if c.Progress != nil && !c.over {
+		c.Progress(c.snapshotOfProgress())
+		c.tell(&messages.Poll{}, Sink, Partition, Source)
+		c.pollTimer.Reset(c.PollInterval)
+	}
+}
+
+func (c *coordinator) snapshotOfProgress() Progress {
+	progress := c.progress
+	progress.Tasks = slices.Clone(progress.Tasks)
+	return progress
+}
+
+func (c *coordinator) end(outcome Outcome) {
+	if !c.over {
+		c.over, outcome.Progress = true, c.snapshotOfProgress()
+		c.done <- outcome
+	}
+}

@@ -1,0 +1,182 @@
+package actors
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/types"
+	"github.com/millrace-engine/millrace/windowing"
+)
+
+// decoder turns chunks into a scan's output: rows that keep the table's constraints, with their event times and the
+// watermarks that those give. It belongs to one goroutine.
+type decoder struct {
+	scan            *dataflow.Scan
+	zone            *time.Location
+	time, watermark *expr.Program
+	toleranceMillis int64 // How far ahead of the clock a row can move the watermark.
+	suspect         int64 // The furthest watermark that an operator was restored with, which can be ahead of the split's.
+
+	chunk        connectors.Chunk
+	decoded      *column.Batch
+	kept         column.Batch
+	chunkRows    []int32 // The chunk's number for each row; empty if none was left out.
+	out          column.Batch
+	times, marks []int64 // Each row's event time, and the watermark that it gives.
+	origins      *column.Vector
+	future       uint64 // How many rows were too far ahead.
+}
+
+func newDecoder(job *dataflow.Job, scan *dataflow.Scan) *decoder {
+	d := &decoder{scan: scan, zone: job.Zone, decoded: column.NewBatch(types.Of(scan.Decoded())), origins: column.New(column.OriginType),
+		suspect: windowing.Beginning}
+	if scan.Time == nil {
+		return d
+	}
+	d.time, d.watermark = expr.Compile(scan.Time), expr.Compile(scan.Watermark)
+	switch {
+	case !scan.Source.Endless():
+		d.toleranceMillis = windowing.End / 2
+	case job.FutureTolerance > 0:
+		d.toleranceMillis = job.FutureTolerance.Milliseconds()
+	case scan.Time.Type.Kind == types.KindTimestampLTZ:
+		d.toleranceMillis = time.Hour.Milliseconds()
+	default: // A time with no zone may be on any wall clock.
+		d.toleranceMillis = 24 * time.Hour.Milliseconds()
+	}
+	return d
+}
+
+// decode returns a chunk's rows, and hands each record that it leaves out to reject.
+func (d *decoder) decode(chunk connectors.Chunk, reject func(connectors.BadRecord) error) (*column.Batch, error) {
+	d.decoded.Reset()
+	d.chunk, d.chunkRows, d.times, d.marks = chunk, d.chunkRows[:0], nil, d.marks[:0]
+	bad, err := chunk.Decode(d.decoded)
+	if err != nil {
+		return nil, permanent{err}
+	}
+	rows := d.decoded
+	if d.evaluate(rows) != nil {
+		bad = append(bad, d.sift()...)
+		slices.SortStableFunc(bad, func(a, b connectors.BadRecord) int { return int(a.Line - b.Line) })
+		d.kept.Select(d.decoded, d.chunkRows)
+		if fault := d.evaluate(&d.kept); fault != nil {
+			return nil, permanent{errors.New(fault.String())}
+		}
+	}
+	for _, record := range bad {
+		if err := reject(record); err != nil {
+			return nil, err
+		}
+	}
+	return &d.out, nil
+}
+
+// evaluate sets the output, times and marks from some decoded rows, or says what is wrong with one of them.
+func (d *decoder) evaluate(rows *column.Batch) *connectors.Fault {
+	for _, i := range d.scan.NotNull {
+		if hasNull(rows.Columns[i]) {
+			return &connectors.Fault{Column: d.scan.Decoded()[i].Name, Cause: "it is declared NOT NULL, and has no value"}
+		}
+	}
+	d.out = column.Batch{Len: rows.Len, Changes: rows.Changes, Columns: append(d.out.Columns[:0], rows.Columns...)}
+	if d.time == nil {
+		return nil
+	}
+	times, err := d.time.Eval(rows)
+	if err != nil {
+		return &connectors.Fault{Cause: "its event time cannot be computed: " + err.Error()}
+	}
+	if hasNull(times[0]) {
+		return &connectors.Fault{Cause: "its event time, " + d.scan.Time.String() + ", is NULL"}
+	}
+	d.times, d.out.Columns = times[0].Ints, append(d.out.Columns, times[0])
+	marks, err := d.watermark.Eval(&d.out)
+	if err != nil {
+		return &connectors.Fault{Cause: "its watermark cannot be computed: " + err.Error()}
+	}
+	d.marks = append(d.marks[:0], marks[0].Ints...)
+	for row := range marks[0].Nulls.All() {
+		d.marks[row] = windowing.Beginning
+	}
+	return nil
+}
+
+func hasNull(v *column.Vector) bool {
+	if v.Dictionary != nil {
+		return v.Dictionary.MayHaveNulls() && slices.ContainsFunc(v.Codes, func(code int32) bool { return v.Dictionary.IsNull(int(code)) })
+	}
+	return slices.ContainsFunc(v.Nulls, func(word uint64) bool { return word != 0 })
+}
+
+// sift finds the rows at fault by halving, and leaves the others' numbers in chunkRows.
+func (d *decoder) sift() (bad []connectors.BadRecord) {
+	var try func(rows []int32)
+	try = func(rows []int32) {
+		d.kept.Select(d.decoded, rows)
+		switch fault := d.evaluate(&d.kept); {
+		case fault == nil:
+			d.chunkRows = append(d.chunkRows, rows...)
+		case len(rows) == 1:
+			bad = append(bad, connectors.BadRecord{Origin: d.origin(int(rows[0])), Fault: *fault})
+		default:
+			try(rows[:len(rows)/2])
+			try(rows[len(rows)/2:])
+		}
+	}
+	try(column.Sequence(nil, 0, d.decoded.Len))
+	return bad
+}
+
+func (d *decoder) origin(chunkRow int) connectors.Origin {
+	origin := d.chunk.Origin(chunkRow)
+	if len(origin.Record) == 0 {
+		origin.Record = describeRow(d.decoded.Columns, chunkRow, d.zone)
+	}
+	return origin
+}
+
+// reach returns the largest watermark that the rows give. A row from the far future gives none, since one wrong
+// clock would otherwise close every window and make all later rows late.
+func (d *decoder) reach() int64 {
+	horizon, largest := nowMillis()+d.toleranceMillis, windowing.Beginning
+	for row, millis := range d.times {
+		if millis > horizon {
+			d.marks[row] = windowing.Beginning
+			d.future++
+		}
+		largest = max(largest, d.marks[row])
+	}
+	return largest
+}
+
+// markBehind gives an origin to each row that may be late, from the watermark before the chunk. That includes a row
+// one millisecond past its watermark, which can just touch a session that has closed.
+func (d *decoder) markBehind(watermark int64) {
+	d.origins.Reset()
+	fields := d.origins.Children
+	for row, millis := range d.times {
+		if millis-1 <= max(watermark, d.suspect) {
+			d.origins.PadNulls(row)
+			chunkRow := row
+			if len(d.chunkRows) > 0 {
+				chunkRow = int(d.chunkRows[row])
+			}
+			origin := d.origin(chunkRow)
+			fields[column.OriginWatermark].Ints = append(fields[column.OriginWatermark].Ints, watermark)
+			fields[column.OriginSplit].AppendString(origin.Split)
+			fields[column.OriginLine].Ints = append(fields[column.OriginLine].Ints, origin.Line)
+			fields[column.OriginRecord].AppendBytes(origin.Record)
+		}
+		watermark = max(watermark, d.marks[row])
+	}
+	if d.origins.Len() > 0 {
+		d.origins.PadNulls(d.out.Len)
+		d.out.Origins = d.origins
+	}
+}

@@ -1,0 +1,116 @@
+package actors
+
+import (
+	"fmt"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/millrace-engine/millrace/messages"
+	"github.com/millrace-engine/millrace/windowing"
+)
+
+// inlet is the receiving ends of a task's channels. It checks their order, aligns their barriers and combines their
+// watermarks. What it holds is bounded by the senders' credits.
+type inlet struct {
+	*Generation
+	inputs   []input
+	queue    []delivery
+	held     []delivery // What came after a barrier that other inputs have yet to send.
+	aligned  int
+	ended    int
+	frontier *windowing.Frontier
+}
+
+type input struct {
+	from     *actor.PID
+	output   uint32
+	sequence uint64
+	blocked  bool
+	ended    bool
+}
+
+func newInlet(t *taskActor) *inlet {
+	in := &inlet{Generation: t.Generation, frontier: windowing.NewFrontier(windowing.Beginning)}
+	for _, e := range t.stage.in {
+		for _, sender := range t.Tasks[e.from.firstTask:][:e.from.partitions] {
+			in.frontier.Hold(len(in.inputs), windowing.Beginning)
+			in.inputs = append(in.inputs, input{from: t.host.Locate(sender.Identity), output: uint32(e.firstOutput + t.Partition)})
+		}
+	}
+	return in
+}
+
+// accept queues a delivery. A gap means that a link lost something, from which only a new generation recovers.
+func (in *inlet) accept(d delivery) error {
+	if int(d.Input) >= len(in.inputs) || d.Sequence != in.inputs[d.Input].sequence {
+		return fmt.Errorf("channel %d lost a message before number %d", d.Input, d.Sequence)
+	}
+	in.inputs[d.Input].sequence++
+	if rows := d.GetRows(); rows != nil {
+		d.batch, d.Body = borrowBatch(), nil
+		if err := d.batch.Unmarshal(rows); err != nil {
+			return err
+		}
+	}
+	in.queue = append(in.queue, d)
+	return nil
+}
+
+// next returns rows, a watermark, or a barrier once every input has sent it.
+func (in *inlet) next() (d delivery, ok bool) {
+	for len(in.queue) > 0 {
+		d, in.queue[0], in.queue = in.queue[0], delivery{}, in.queue[1:]
+		switch from := &in.inputs[d.Input]; {
+		case from.blocked:
+			in.held = append(in.held, d)
+		case d.GetBarrier() != nil:
+			if from.blocked, in.aligned = true, in.aligned+1; in.aligned == len(in.inputs) {
+				in.unblock()
+				return d, true
+			}
+		default:
+			if watermark := d.GetWatermark(); watermark != nil {
+				in.note(int(d.Input), watermark)
+			}
+			return d, true
+		}
+	}
+	return delivery{}, false
+}
+
+func (in *inlet) unblock() {
+	for i := range in.inputs {
+		in.inputs[i].blocked = false
+	}
+	in.queue, in.held, in.aligned = append(in.held, in.queue...), nil, 0
+}
+
+func (in *inlet) note(i int, watermark *messages.Watermark) {
+	switch from := &in.inputs[i]; {
+	case from.ended:
+	case watermark.Millis == windowing.End:
+		from.ended = true
+		in.ended++
+		in.frontier.Release(i, windowing.Beginning)
+	case watermark.Idle:
+		in.frontier.Release(i, watermark.Millis)
+	default:
+		in.frontier.Hold(i, watermark.Millis)
+	}
+}
+
+func (in *inlet) watermark() int64 {
+	if in.ended == len(in.inputs) {
+		return windowing.End
+	}
+	return in.frontier.Advance()
+}
+
+func (in *inlet) idle() bool { return !in.frontier.Held() && in.ended < len(in.inputs) }
+
+// release gives back a delivery's batch and its credit.
+func (in *inlet) release(d delivery) {
+	batches.Put(d.batch)
+	from := in.inputs[d.Input]
+	in.send(from.from, &messages.Credit{Output: from.output, Bytes: d.Cost})
+}

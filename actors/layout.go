@@ -1,0 +1,160 @@
+package actors
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/state"
+	"github.com/millrace-engine/millrace/messages"
+)
+
+// Layout is a generation's tasks and the channels between them. It follows from the job and the plan alone, so every
+// node works out the same one.
+type Layout struct {
+	Tasks []Task
+
+	job    *dataflow.Job
+	plan   *messages.Plan
+	stages []*stage // The last takes the dead letters.
+}
+
+// Kind is what an actor does.
+type Kind string
+
+// The kinds of task.
+const (
+	Source    Kind = "source"
+	Partition Kind = "partition"
+	Sink      Kind = "sink"
+)
+
+// Task is one partition of a stage, and one actor.
+type Task struct {
+	Identity string // job/generation/stage/partition
+	Kind     Kind
+	Label    string
+	// Partition is one of Partitions, and owns KeyGroups.
+	Partition, Partitions int
+	KeyGroups             state.Range
+
+	number int
+	stage  *stage
+}
+
+// Nodes returns the steps that the task runs.
+func (t Task) Nodes() []*dataflow.Node { return t.stage.Nodes }
+
+type stage struct {
+	dataflow.Stage
+	partitions, firstTask int
+	in, out               []*edge
+	inputs, outputs       int // The channels of each task.
+}
+
+// edge is a channel from every task of one stage to every task of another.
+type edge struct {
+	node                    *dataflow.Node // Whose rows it carries; nil for dead letters.
+	from, to                *stage
+	firstOutput, firstInput int
+}
+
+// NewLayout lays out a generation of a job.
+func NewLayout(job *dataflow.Job, plan *messages.Plan) *Layout {
+	l := &Layout{job: job, plan: plan}
+	deadLetters := dataflow.Stage{Nodes: []*dataflow.Node{{Label: "keep dead letters", State: "the dead letters", Exchange: dataflow.Gather}}}
+	stageOf := map[*dataflow.Node]*stage{}
+	for _, nodes := range append(job.Stages(), deadLetters) {
+		s := l.addStage(nodes)
+		for _, input := range s.Head().Inputs {
+			connect(input, stageOf[input], s)
+		}
+		for _, node := range s.Nodes {
+			stageOf[node] = s
+		}
+	}
+	for _, s := range l.stages[:len(l.stages)-1] {
+		connect(nil, s, l.deadLetters())
+	}
+	return l
+}
+
+func (l *Layout) addStage(nodes dataflow.Stage) *stage {
+	s, head, kind := &stage{Stage: nodes, partitions: 1, firstTask: len(l.Tasks)}, nodes.Head(), Partition
+	switch last := nodes.Nodes[len(nodes.Nodes)-1]; {
+	case head.Scan != nil:
+		if kind = Source; !head.Scan.Source.Endless() {
+			s.partitions = max(1, int(l.plan.Readers))
+		}
+	case head.Exchange == dataflow.ByKey:
+		s.partitions = min(int(l.plan.Parallelism), int(l.keyGroups()))
+	case last.Sink != nil, len(head.Inputs) == 0:
+		kind = Sink
+	}
+	for partition := range s.partitions {
+		l.Tasks = append(l.Tasks, Task{Identity: l.identity(fmt.Sprintf("%d/%d", len(l.stages)+1, partition)), Kind: kind, Label: head.Label,
+			Partition: partition, Partitions: s.partitions, KeyGroups: l.keyGroups().Range(partition, s.partitions), number: len(l.Tasks), stage: s})
+	}
+	l.stages = append(l.stages, s)
+	return s
+}
+
+func connect(node *dataflow.Node, from, to *stage) {
+	e := &edge{node: node, from: from, to: to, firstOutput: from.outputs, firstInput: to.inputs}
+	from.out, from.outputs = append(from.out, e), from.outputs+to.partitions
+	to.in, to.inputs = append(to.in, e), to.inputs+from.partitions
+}
+
+func (l *Layout) identity(name string) string {
+	return fmt.Sprintf("%s/%d/%s", l.plan.Job.Id, l.plan.Job.Generation, name)
+}
+
+// Coordinator returns the identity of the generation's coordinator.
+func (l *Layout) Coordinator() string { return l.identity("coordinator") }
+
+func (l *Layout) keyGroups() state.KeyGroups { return state.KeyGroups(l.plan.Job.KeyGroups) }
+
+func (l *Layout) deadLetters() *stage { return l.stages[len(l.stages)-1] }
+
+// numbers returns the tasks of a kind.
+func (l *Layout) numbers(kind Kind) (tasks []int) {
+	for _, task := range l.Tasks {
+		if task.Kind == kind {
+			tasks = append(tasks, task.number)
+		}
+	}
+	return tasks
+}
+
+// saved returns the restored parts of some state.
+func (l *Layout) saved(name string) []*messages.Part {
+	return slices.DeleteFunc(slices.Clone(l.plan.Job.Committed.GetParts()), func(part *messages.Part) bool { return part.State != name })
+}
+
+// CheckFit refuses a job that has no place for some of the state that was saved. State that holds nothing is no loss.
+func (l *Layout) CheckFit() error {
+	var lost, added []string
+	claimed := map[string]bool{}
+	for _, s := range l.stages {
+		for _, node := range s.Nodes {
+			if claimed[node.State] = true; node.State != "" && len(l.saved(node.State)) == 0 {
+				added = append(added, node.State)
+			}
+		}
+	}
+	for _, part := range l.plan.Job.Committed.GetParts() {
+		if spent := part.Output && l.plan.Job.Published; !claimed[part.State] && len(part.Sections) > 0 && !spent {
+			claimed[part.State], lost = true, append(lost, part.State)
+		}
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	text := "the job has changed, and would lose saved state:\n  - " + strings.Join(lost, "\n  - ")
+	if len(added) > 0 {
+		text += "\nIt now has instead:\n  + " + strings.Join(added, "\n  + ")
+	}
+	return permanent{errors.New(text + "\nUndo the change, use another data directory, or pass --drop-state to go on without what is lost")}
+}

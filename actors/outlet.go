@@ -1,0 +1,146 @@
+package actors
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/messages"
+	"github.com/millrace-engine/millrace/windowing"
+)
+
+// delivery is a message of a channel. Within a process its rows are a pooled batch, which the receiver releases.
+type delivery struct {
+	*messages.Delivery
+	batch *column.Batch
+}
+
+var batches = sync.Pool{New: func() any { return new(column.Batch) }}
+
+func borrowBatch() *column.Batch { return batches.Get().(*column.Batch) }
+
+// outlet is the sending ends of a task's channels. What has no credit waits in its channel, and while anything does,
+// the task is paused: it makes no more output, but still takes messages.
+type outlet struct {
+	*Generation
+	channels []channel
+	capacity uint64 // Of each channel, in bytes.
+	waiting  int
+	idle     bool
+}
+
+type channel struct {
+	edge     *edge
+	to       *actor.PID
+	input    uint32
+	sequence uint64
+	inFlight uint64
+	queue    []delivery
+
+	watermark int64
+}
+
+func newOutlet(t *taskActor) *outlet {
+	o := &outlet{Generation: t.Generation, capacity: t.channelBytes()}
+	for _, e := range t.stage.out {
+		for _, receiver := range t.Tasks[e.to.firstTask:][:e.to.partitions] {
+			o.channels = append(o.channels, channel{edge: e, to: t.host.Locate(receiver.Identity),
+				input: uint32(e.firstInput + t.Partition), watermark: windowing.Beginning})
+		}
+	}
+	return o
+}
+
+// channelBytes shares a sixteenth of the memory budget among the job's channels.
+func (g *Generation) channelBytes() uint64 {
+	const least, most = 64 << 10, 2 << 20
+	if g.host.MemoryBytes == 0 {
+		return most
+	}
+	channels := 0
+	for _, s := range g.stages {
+		channels += s.partitions * s.outputs
+	}
+	return uint64(min(max(g.host.MemoryBytes/16/int64(channels), least), most))
+}
+
+func (o *outlet) paused() bool { return o.waiting > 0 }
+
+// rows sends a pooled batch.
+func (o *outlet) rows(output int, b *column.Batch) {
+	o.enqueue(&o.channels[output], delivery{&messages.Delivery{Cost: uint64(b.Size())}, b})
+}
+
+// watermark sends a watermark on each channel of an edge, if it is news.
+func (o *outlet) watermark(e *edge, millis int64) {
+	for i := range e.to.partitions {
+		if c := &o.channels[e.firstOutput+i]; millis > c.watermark {
+			c.watermark = millis
+			o.sendWatermark(c)
+		}
+	}
+}
+
+// setIdle says whether the task has stopped holding back its receivers' watermarks.
+func (o *outlet) setIdle(idle bool) {
+	if idle == o.idle {
+		return
+	}
+	o.idle = idle
+	for i := range o.channels {
+		o.sendWatermark(&o.channels[i])
+	}
+}
+
+func (o *outlet) sendWatermark(c *channel) {
+	body := &messages.Delivery_Watermark{Watermark: &messages.Watermark{Millis: c.watermark, Idle: o.idle}}
+	o.enqueue(c, delivery{Delivery: &messages.Delivery{Body: body}})
+}
+
+func (o *outlet) barrier(barrier *messages.Barrier) {
+	for i := range o.channels {
+		o.enqueue(&o.channels[i], delivery{Delivery: &messages.Delivery{Body: &messages.Delivery_Barrier{Barrier: barrier}}})
+	}
+}
+
+func (o *outlet) credit(credit *messages.Credit) error {
+	if int(credit.Output) >= len(o.channels) {
+		return fmt.Errorf("credit for channel %d of %d", credit.Output, len(o.channels))
+	}
+	c := &o.channels[credit.Output]
+	c.inFlight -= credit.Bytes
+	o.flush(c)
+	return nil
+}
+
+func (o *outlet) enqueue(c *channel, d delivery) {
+	d.Input, d.Sequence = c.input, c.sequence
+	c.sequence, c.queue = c.sequence+1, append(c.queue, d)
+	o.waiting++
+	o.flush(c)
+}
+
+// flush sends what there is credit for. A batch that is larger than the whole channel passes when that is empty.
+func (o *outlet) flush(c *channel) {
+	sent := 0
+	for _, d := range c.queue {
+		if d.Cost > 0 && c.inFlight > 0 && c.inFlight+d.Cost > o.capacity {
+			break
+		}
+		c.inFlight, sent = c.inFlight+d.Cost, sent+1
+		if c.to.Address == o.host.System.Address() {
+			o.send(c.to, d)
+			continue
+		}
+		if d.batch != nil {
+			d.Body = &messages.Delivery_Rows{Rows: d.batch.Marshal(nil)}
+			batches.Put(d.batch)
+		}
+		o.send(c.to, d.Delivery)
+	}
+	left := copy(c.queue, c.queue[sent:])
+	clear(c.queue[left:])
+	c.queue, o.waiting = c.queue[:left], o.waiting-sent
+}

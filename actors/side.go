@@ -1,0 +1,62 @@
+package actors
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/windowing"
+)
+
+// sideTables has each lookup table of a generation, read once by the first task here that needs it.
+type sideTables struct {
+	sync.Mutex
+	loaded map[*dataflow.Side]func(operators.Env) operators.Operator
+}
+
+// side returns the maker of operators over a side input.
+func (g *Generation) side(side *dataflow.Side, letters *deadLetters) (func(operators.Env) operators.Operator, error) {
+	g.sides.Lock()
+	defer g.sides.Unlock()
+	if g.sides.loaded[side] == nil {
+		table, create := side.Table()
+		if err := g.readWhole(side.Job, letters, table.Add); err != nil {
+			return nil, err
+		}
+		if g.sides.loaded == nil {
+			g.sides.loaded = map[*dataflow.Side]func(operators.Env) operators.Operator{}
+		}
+		g.sides.loaded[side] = create
+	}
+	return g.sides.loaded[side], nil
+}
+
+// readWhole runs a job of one bounded scan and its fused steps, on the caller's goroutine.
+func (g *Generation) readWhole(job *dataflow.Job, letters *deadLetters, take func(*column.Batch)) (err error) {
+	scan := job.Nodes[0].Scan
+	l := &lane{decoder: newDecoder(job, scan), letters: letters, turn: passedTurn(windowing.Beginning), floor: windowing.Beginning}
+	if l.steps, err = g.newChain(&stage{Stage: job.Stages()[0]}, letters, nil); err != nil {
+		return err
+	}
+	last := l.steps[len(l.steps)-1]
+	last.next = []*step{{node: &dataflow.Node{}, operator: consumer(func(b *column.Batch) error {
+		take(b)
+		return nil
+	})}}
+	reader, err := scan.Source.Open(g.ctx, connectors.ReadRequest{Columns: scan.Columns, ChunkBytes: g.host.ChunkBytes, Once: true})
+	if err != nil {
+		return err
+	}
+	listing, err := reader.Poll()
+	for _, found := range listing.Ready {
+		l.split = &split{Split: found}
+		for l.fetch.Then = connectors.More; l.fetch.Then == connectors.More && err == nil; {
+			l.before, l.turn = l.turn, newTurn()
+			err = errors.Join(l.start(), g.ctx.Err())
+		}
+	}
+	return errors.Join(err, reader.Close())
+}

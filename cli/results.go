@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/csv"
+	"github.com/millrace-engine/millrace/connectors/json"
+	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// results returns the maker of the sink that prints a SELECT.
+func (t *terminal) results(format string) func([]types.Field, bool, bool, *time.Location) connectors.Sink {
+	if format == "" && isTerminal(t.out) {
+		format = "table"
+	}
+	return func(columns []types.Field, updating, endless bool, zone *time.Location) connectors.Sink {
+		switch {
+		case format == "csv":
+			return printer{connectors.Changelog, func() connectors.Writer { return encoded{csv.Display(columns, zone, updating)(t.stdout())} }}
+		case format != "table":
+			return printer{connectors.Changelog, func() connectors.Writer { return encoded{json.Display(columns, zone)(t.stdout())} }}
+		case updating && !endless: // A person wants the table that the changes leave, not the changes.
+			return printer{connectors.Complete, func() connectors.Writer { return &lastTable{table: newTable(t.stdout(), columns, zone, false)} }}
+		}
+		return printer{connectors.Changelog, func() connectors.Writer {
+			return &growingTable{table: newTable(t.stdout(), columns, zone, updating), live: endless}
+		}}
+	}
+}
+
+// printer is a sink to standard output, which cannot commit.
+type printer struct {
+	mode connectors.OutputMode
+	open func() connectors.Writer
+}
+
+func (printer) String() string                { return "standard output" }
+func (p printer) Mode() connectors.OutputMode { return p.mode }
+func (printer) Transactional() bool           { return false }
+
+func (p printer) Open(context.Context, connectors.WriteRequest) (connectors.Writer, error) {
+	return p.open(), nil
+}
+
+// encoded prints rows as they come.
+type encoded struct{ encoder connectors.Encoder }
+
+func (e encoded) Write(rows *column.Batch) error { return e.encoder.Encode(rows) }
+func (encoded) Stage(uint64) ([][]byte, error)   { return nil, nil }
+func (encoded) Publish([][]byte) error           { return nil }
+func (e encoded) Close(bool) error               { return e.encoder.Close() }
+
+// growingTable prints rows in pages, so that columns can fit them, or if live as they come.
+type growingTable struct {
+	*table
+	live bool
+}
+
+func (g *growingTable) Write(rows *column.Batch) error {
+	const pageRows = 1000
+	if g.add(rows); g.live || len(g.rows) >= pageRows {
+		return g.print()
+	}
+	return nil
+}
+
+func (g *growingTable) Stage(uint64) ([][]byte, error) { return nil, g.print() }
+func (*growingTable) Publish([][]byte) error           { return nil }
+func (*growingTable) Close(bool) error                 { return nil }
+
+// lastTable is given the whole table in each epoch that changes it, and prints it once, at the end.
+type lastTable struct {
+	*table
+	whole bool // The rows that it holds are those of a finished epoch.
+}
+
+func (l *lastTable) Write(rows *column.Batch) error {
+	if l.whole {
+		l.rows, l.whole = nil, false
+	}
+	l.add(rows)
+	return nil
+}
+
+func (l *lastTable) Stage(uint64) ([][]byte, error) {
+	l.whole = true
+	return nil, nil
+}
+
+func (*lastTable) Publish([][]byte) error { return nil }
+
+func (l *lastTable) Close(bool) error {
+	if !l.whole {
+		return nil
+	}
+	return l.print()
+}

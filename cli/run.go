@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/engine"
+	"github.com/millrace-engine/millrace/internal/sql"
+	"github.com/millrace-engine/millrace/snapshot"
+)
+
+const defaultDataDir = ".millrace"
+
+type runFlags struct {
+	format, dataDir string
+	memory          memoryBudget
+	engine.Options
+}
+
+func runCommand() *cobra.Command {
+	var f runFlags
+	command := &cobra.Command{
+		Use:   "run SCRIPT",
+		Short: "Run a SQL script in this process",
+		Long: "Run a SQL script, or standard input for -. A SELECT prints its rows; progress goes to standard error.\n" +
+			"With a data directory, running the script again resumes it. SIGINT or SIGTERM commits an epoch and exits.",
+		Example: "  millrace run job.sql\n  millrace run job.sql --data-dir state --once",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if !slices.Contains([]string{"", "table", "json", "csv"}, f.format) {
+				return fmt.Errorf("--format is %q, and must be table, json or csv", f.format)
+			}
+			if command.Flags().Changed("parallelism") && (f.Parallelism < 1 || f.Parallelism > dataflow.MaxKeyGroups) {
+				return fmt.Errorf("--parallelism must be from 1 to %d", dataflow.MaxKeyGroups)
+			}
+			text, err := readScript(args[0], command.InOrStdin())
+			if err != nil {
+				return err
+			}
+			return failed(f.run(command.Context(), args[0], text, newTerminal(command.OutOrStdout(), command.ErrOrStderr())))
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.format, "format", "", "how rows are printed: table, json or csv (default: table on a terminal, else json)")
+	flags.StringVar(&f.dataDir, "data-dir", "", "where state is kept (default: none, or "+defaultDataDir+" for an INSERT that is endless or run --once)")
+	flags.BoolVar(&f.Once, "once", false, "read what is there now, commit, and leave windows open for the next run")
+	flags.IntVar(&f.Parallelism, "parallelism", 0, "partitions of each keyed step (default: the script's parallelism.default, or one a core)")
+	flags.BoolVar(&f.DropState, "drop-state", false, "resume an edited script even though some saved state no longer fits it")
+	f.memory.addTo(flags)
+	return command
+}
+
+func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal) (err error) {
+	script, err := sql.Compile(name, text, sql.Config{Registry: Registry(), Stdout: screen.stdout(), Stderr: screen.stderr(), Results: screen.results(f.format)})
+	if err != nil {
+		return exitError{err, exitBadQuery}
+	}
+	f.Log = screen.logger()
+	for _, notice := range script.Notices {
+		f.Log.Info(notice)
+	}
+	if f.Tuning.MemoryBytes, err = f.memory.apply(); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(script.Steps, func(step sql.Step) bool { return step.Inserts && (f.Once || step.Job.Endless()) }) {
+		f.dataDir = cmp.Or(f.dataDir, defaultDataDir)
+	}
+	f.DeadLetterDir = filepath.Join(cmp.Or(f.dataDir, defaultDataDir), "dead-letters")
+	if f.dataDir != "" {
+		if f.Store, err = snapshot.Open(filepath.Join(f.dataDir, "snapshots")); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, f.Store.Close()) }()
+	}
+	return f.runSteps(ctx, script.Steps, screen)
+}
+
+// runSteps runs the script's jobs one after another. Their state is kept by their places among them.
+func (f *runFlags) runSteps(ctx context.Context, steps []sql.Step, screen *terminal) error {
+	jobs := 0
+	for _, step := range steps {
+		if step.Job == nil {
+			if _, err := io.WriteString(screen.stdout(), step.Text); err != nil {
+				return err
+			}
+			continue
+		}
+		jobs++
+		meter := screen.startMeter(step.Job.Endless() && !f.Once)
+		f.Name, f.Progress = strconv.Itoa(jobs), meter.progress()
+		outcome := engine.Run(ctx, step.Job, f.Options)
+		meter.finish(outcome, f.dataDir, f.DeadLetterDir)
+		if outcome.Err != nil || !outcome.Finished {
+			return outcome.Err
+		}
+	}
+	return nil
+}

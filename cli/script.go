@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/blackhole"
+	"github.com/millrace-engine/millrace/connectors/csv"
+	"github.com/millrace-engine/millrace/connectors/datagen"
+	"github.com/millrace-engine/millrace/connectors/file"
+	"github.com/millrace-engine/millrace/connectors/json"
+	"github.com/millrace-engine/millrace/connectors/parquet"
+	printsink "github.com/millrace-engine/millrace/connectors/print"
+	"github.com/millrace-engine/millrace/connectors/raw"
+	"github.com/millrace-engine/millrace/connectors/socket"
+)
+
+// Registry returns every connector and format that the command line has.
+func Registry() connectors.Registry {
+	return connectors.Registry{
+		Connectors: []connectors.Connector{file.Connector(), socket.Connector(), datagen.Connector(), printsink.Connector(), blackhole.Connector()},
+		Formats:    []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format()},
+	}
+}
+
+// readScript returns the text of a script file, or of standard input for "-".
+func readScript(path string, stdin io.Reader) (string, error) {
+	const enough = 64 << 20 // Far past the parser's limit, which then names it.
+	if path != "-" {
+		opened, err := os.Open(path)
+		if err != nil {
+			return "", exitError{err, exitUsage}
+		}
+		defer opened.Close() //nolint:errcheck // It is only read.
+		stdin = opened
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)), enough))
+	if err != nil {
+		return "", exitError{fmt.Errorf("reading %s: %w", path, err), exitUsage}
+	}
+	return string(text), nil
+}

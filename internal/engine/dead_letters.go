@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/millrace-engine/millrace/actors"
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/file"
+	"github.com/millrace-engine/millrace/connectors/json"
+	"github.com/millrace-engine/millrace/internal/column"
+)
+
+// DeadLetterFolder returns an ordinary file sink of JSON Lines, which makes no folder until it has a row, and which
+// deletes its files when they are older than retention.
+func DeadLetterFolder(dir string, retention time.Duration) connectors.Sink {
+	sink, err := file.Connector().Sink(connectors.Table{Name: "dead letters", Columns: actors.DeadLetterColumns, Zone: time.UTC,
+		Formats: []connectors.Format{json.Format()}, Options: connectors.NewOptions(map[string]string{"path": ".", "format": "json"}), Dir: dir})
+	if err != nil {
+		panic(err) // The options are constants.
+	}
+	return deadLetterFolder{sink, dir, retention}
+}
+
+type deadLetterFolder struct {
+	connectors.Sink
+	dir       string
+	retention time.Duration
+}
+
+func (f deadLetterFolder) Open(ctx context.Context, request connectors.WriteRequest) (connectors.Writer, error) {
+	w := &deadLetterWriter{deadLetterFolder: f, open: func() (connectors.Writer, error) { return f.Sink.Open(ctx, request) }}
+	if _, err := os.Stat(f.dir); err != nil && len(request.Unpublished) == 0 {
+		return w, nil
+	}
+	return w, w.ensureOpen()
+}
+
+type deadLetterWriter struct {
+	deadLetterFolder
+	connectors.Writer // Nil until it is needed.
+	open              func() (connectors.Writer, error)
+	sweptAt           time.Time
+}
+
+func (w *deadLetterWriter) ensureOpen() error {
+	if w.Writer != nil {
+		return nil
+	}
+	opened, err := w.open()
+	if err == nil {
+		w.Writer = opened
+	}
+	return err
+}
+
+func (w *deadLetterWriter) Write(rows *column.Batch) error {
+	if err := w.ensureOpen(); err != nil {
+		return err
+	}
+	return w.Writer.Write(rows)
+}
+
+func (w *deadLetterWriter) Stage(epoch uint64) ([][]byte, error) {
+	if w.Writer == nil {
+		return nil, nil
+	}
+	if time.Since(w.sweptAt) > min(w.retention, time.Minute) {
+		if err := w.sweep(); err != nil {
+			return nil, err
+		}
+	}
+	return w.Writer.Stage(epoch)
+}
+
+func (w *deadLetterWriter) sweep() error {
+	w.sweptAt = time.Now()
+	entries, err := os.ReadDir(w.dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), "part-") && time.Since(info.ModTime()) > w.retention {
+			if err := os.Remove(filepath.Join(w.dir, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+func (w *deadLetterWriter) Close(abort bool) error {
+	if w.Writer == nil {
+		return nil
+	}
+	return w.Writer.Close(abort)
+}

@@ -1,0 +1,128 @@
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"github.com/millrace-engine/millrace/messages"
+)
+
+// JobChunks is one job's chunks in a store. It implements [Chunks].
+type JobChunks struct {
+	store  *Store
+	prefix []byte
+}
+
+// Chunks returns the chunks of the job with the given ID.
+func (s *Store) Chunks(jobID string) JobChunks { return JobChunks{s, []byte("chunk/" + jobID + "/")} }
+
+// pieceBytes keeps a chunk of one huge group within Badger's limit on a value.
+const pieceBytes = 4 << 20
+
+// key is the start of the keys of a chunk's pieces. Keys sort by generation and then epoch.
+func (c JobChunks) key(ref *messages.ChunkRef) []byte {
+	key := slices.Clone(c.prefix)
+	for _, n := range [...]uint64{ref.Generation, ref.Epoch, uint64(ref.Task)<<32 | uint64(ref.Number)} {
+		key = binary.BigEndian.AppendUint64(key, n)
+	}
+	return key
+}
+
+const pieceSuffix = 4
+
+func (c JobChunks) pieceKey(ref *messages.ChunkRef, offset int) []byte {
+	return binary.BigEndian.AppendUint32(c.key(ref), uint32(offset/pieceBytes))
+}
+
+// Put implements [Chunks].
+func (c JobChunks) Put(_ context.Context, chunks []Chunk) ([]string, error) {
+	if len(chunks) == 0 {
+		return nil, nil
+	}
+	var keys, values [][]byte
+	for _, chunk := range chunks {
+		for offset := 0; offset < len(chunk.Data); offset += pieceBytes {
+			keys = append(keys, c.pieceKey(chunk.Ref, offset))
+			values = append(values, chunk.Data[offset:min(offset+pieceBytes, len(chunk.Data))])
+		}
+	}
+	return nil, c.store.write(keys, values)
+}
+
+// Get implements [Chunks].
+func (c JobChunks) Get(ctx context.Context, ref *messages.ChunkRef, _ []string) (data []byte, err error) {
+	err = ctx.Err()
+	for offset, found := 0, true; offset < int(ref.Size) && found && err == nil; offset += pieceBytes {
+		data, found, err = c.store.read(data, c.pieceKey(ref, offset))
+	}
+	if err == nil {
+		err = Verify(ref, data) // Badger gives a damaged value back empty, with no error.
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the snapshots in %s: %w", c.store.dir, err)
+	}
+	return data, nil
+}
+
+// Keep deletes the chunks that a committed manifest has made useless: those of its own and earlier epochs that it
+// does not name, including any that a crash left behind. A nil manifest deletes them all.
+func (c JobChunks) Keep(committed *messages.Manifest) error {
+	live := map[string]bool{}
+	for _, part := range committed.GetParts() {
+		for _, section := range part.Sections {
+			for _, ref := range section.Chunks {
+				live[string(c.key(ref))] = true
+			}
+		}
+	}
+	later := c.key(&messages.ChunkRef{Generation: committed.GetGeneration(), Epoch: committed.GetEpoch() + 1})
+	var dead [][]byte
+	var size uint64
+	err := c.store.db.View(func(txn *badger.Txn) error {
+		keys := txn.NewIterator(badger.IteratorOptions{Prefix: c.prefix})
+		defer keys.Close()
+		for keys.Rewind(); keys.Valid() && (committed == nil || bytes.Compare(keys.Item().Key(), later) < 0); keys.Next() {
+			if key := keys.Item().Key(); !live[string(key[:len(key)-pieceSuffix])] {
+				dead, size = append(dead, slices.Clone(key)), size+uint64(keys.Item().ValueSize())
+			}
+		}
+		return nil
+	})
+	if err != nil || len(dead) == 0 {
+		return err
+	}
+	if err := c.store.write(dead, make([][]byte, len(dead))); err != nil {
+		return err
+	}
+	return c.store.reclaim(size, len(dead))
+}
+
+// reclaim gives deleted bytes back to the file system, once there is a log file's worth. Badger learns of garbage
+// only when it compacts, which a few large values never cause and dropping a prefix that has a key always does.
+func (s *Store) reclaim(bytes uint64, keys int) error {
+	const keyCost = 4 << 10 // So that deleted keys, which slow every scan, are also swept out in time.
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.garbage += bytes + uint64(keys)*keyCost; s.garbage < valueLogBytes {
+		return nil
+	}
+	s.garbage = 0
+	marker := []byte("compact")
+	err := s.db.Update(func(txn *badger.Txn) error { return txn.Set(marker, nil) })
+	if err == nil {
+		err = s.db.DropPrefix(marker)
+	}
+	for err == nil {
+		err = s.db.RunValueLogGC(0.5)
+	}
+	if errors.Is(err, badger.ErrNoRewrite) {
+		return nil
+	}
+	return fmt.Errorf("reclaiming space in %s: %w", s.dir, err)
+}

@@ -1,0 +1,139 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/state"
+	"github.com/millrace-engine/millrace/messages"
+)
+
+// Share is one partition's share of a keyed operator's state.
+type Share struct {
+	State  string // The name of the state.
+	Keys   int    // How many leading columns of a saved row are its key.
+	Groups state.KeyGroups
+	Range  state.Range
+}
+
+// Journal saves a partition's share epoch after epoch, each section as a base and then its changes. It assumes that
+// every epoch commits: one that does not ends the generation, and the next starts with a new journal and new bases.
+type Journal struct {
+	Share
+	chains map[string]*chain
+}
+
+type chain struct {
+	chunks []*messages.ChunkRef
+	base   int // How many of the chunks are the base.
+}
+
+// outgrown says that the changes cost more to keep and to restore than a new base would.
+func (c *chain) outgrown() bool {
+	const maxChanges = 256 // Chunks, each of which is in every manifest.
+	return size(c.chunks[c.base:]) > size(c.chunks[:c.base]) || len(c.chunks) > 2*c.base+maxChanges
+}
+
+func size(chunks []*messages.ChunkRef) (bytes uint64) {
+	for _, ref := range chunks {
+		bytes += ref.Size
+	}
+	return bytes
+}
+
+// Save adds the operator's changes to a capture, and returns the part that describes all of its state.
+func (j *Journal) Save(operator state.Keyed, capture *Capture) *messages.Part {
+	saver := &saver{capture: capture, earlier: j.chains, part: &messages.Part{State: j.State, Watermark: operator.Watermark(),
+		FirstKeyGroup: uint32(j.Range.First), EndKeyGroup: uint32(j.Range.End)}, chains: map[string]*chain{}}
+	operator.Save(saver)
+	saver.endSection()
+	j.chains = saver.chains
+	return saver.part
+}
+
+// saver is a journal's [state.Saver] for one epoch.
+type saver struct {
+	capture         *Capture
+	earlier, chains map[string]*chain
+	part            *messages.Part
+	section         *messages.Section
+	base            int // Of the section in hand; -1 while that is a new base.
+	encoded         []byte
+}
+
+func (s *saver) Section(name string, fresh bool) (all bool) {
+	s.endSection()
+	s.section, s.base = &messages.Section{Name: name}, -1
+	if earlier := s.earlier[name]; earlier != nil && !fresh && !earlier.outgrown() {
+		s.section.Chunks, s.base = slices.Clone(earlier.chunks), earlier.base
+	}
+	return s.base < 0
+}
+
+func (s *saver) Write(rows *column.Batch) {
+	if rows.Len > 0 {
+		s.encoded = rows.Marshal(s.encoded[:0])
+		s.capture.add(s.section, s.encoded)
+	}
+}
+
+func (s *saver) endSection() {
+	if s.section == nil {
+		return
+	}
+	if s.capture.seal(s.section); s.base < 0 {
+		s.base = len(s.section.Chunks)
+	}
+	s.chains[s.section.Name] = &chain{chunks: s.section.Chunks, base: s.base}
+	if len(s.section.Chunks) > 0 {
+		s.part.Sections = append(s.part.Sections, s.section)
+	}
+}
+
+// Restore gives an operator its share of some parts, which any number of partitions saved.
+func (s Share) Restore(ctx context.Context, chunks Chunks, parts []*messages.Part, operator state.Keyed) error {
+	for _, part := range parts {
+		saved := state.Range{First: int(part.FirstKeyGroup), End: int(part.EndKeyGroup)}
+		if !saved.Overlaps(s.Range) {
+			continue
+		}
+		for _, section := range part.Sections {
+			batches := s.batches(newestFirst(ctx, chunks, part, section), saved)
+			if err := operator.Restore(state.Section{Name: section.Name, Watermark: part.Watermark, Batches: batches}); err != nil {
+				return fmt.Errorf("restoring %s: %w", s.State, err)
+			}
+		}
+	}
+	return nil
+}
+
+// batches decodes items that were saved for a range of key groups, and keeps the rows of this share.
+func (s Share) batches(items iter.Seq2[[]byte, error], saved state.Range) iter.Seq2[*column.Batch, error] {
+	return func(yield func(*column.Batch, error) bool) {
+		var decoded, selected column.Batch
+		var hashes []uint64
+		var rows []int32
+		for item, err := range items {
+			if err == nil {
+				err = decoded.Unmarshal(item)
+			}
+			b := &decoded
+			if err == nil && (saved.First < s.Range.First || saved.End > s.Range.End) {
+				hashes, rows = column.Hash(hashes, b.Columns[:s.Keys], b.Len), rows[:0]
+				for row, hash := range hashes {
+					if s.Range.Contains(s.Groups.Of(hash)) {
+						rows = append(rows, int32(row))
+					}
+				}
+				selected.Select(b, rows)
+				b = &selected
+			}
+			if !yield(b, err) || err != nil {
+				return
+			}
+		}
+	}
+}
