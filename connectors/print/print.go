@@ -5,7 +5,6 @@ package print
 import (
 	"context"
 	"io"
-	"os"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
@@ -23,7 +22,7 @@ type sink struct {
 func newSink(table connectors.Table) (connectors.Sink, error) {
 	s := sink{out: table.Stdout, stream: "standard output"}
 	if table.Options.Bool("standard-error", false) {
-		s.out, s.stream = os.Stderr, "standard error"
+		s.stream = "standard error" // Which whoever built the table has then given as its Stdout.
 	}
 	if identifier := table.Options.String("print-identifier", ""); identifier != "" {
 		s.prefix = identifier + "> "

@@ -14,8 +14,7 @@ type Name struct {
 // Expr is an expression.
 type Expr interface {
 	Node
-	// Operands returns the expressions directly inside this one, leaving out those of a subquery.
-	Operands() []Expr
+	expr()
 }
 
 // Reference is a name, or several joined by dots: a table, a column, and fields of a row, some of them left out.
@@ -63,12 +62,13 @@ type Interval struct {
 // Call applies a function or an operator. Keywords among the arguments have become string literals.
 type Call struct {
 	Pos
-	Name        string // In upper case.
-	Args        []Expr
-	Distinct    bool
-	IgnoreNulls bool
-	Filter      Expr
-	Over        *Window
+	Name         string // In upper case.
+	Args         []Expr
+	Distinct     bool
+	IgnoreNulls  bool
+	RespectNulls bool
+	Filter       Expr
+	Over         *Window
 }
 
 // Window is what follows OVER, or what a WINDOW clause names.
@@ -141,38 +141,13 @@ type Subquery struct {
 	Query *Query
 }
 
-// Operands implements [Expr].
-func (*Reference) Operands() []Expr { return nil }
-
-// Operands implements [Expr].
-func (*Star) Operands() []Expr { return nil }
-
-// Operands implements [Expr].
-func (*Literal) Operands() []Expr { return nil }
-
-// Operands implements [Expr].
-func (*Interval) Operands() []Expr { return nil }
-
-// Operands implements [Expr].
-func (*Subquery) Operands() []Expr { return nil }
-
-// Operands implements [Expr].
-func (c *Call) Operands() []Expr { return c.Args }
-
-// Operands implements [Expr].
-func (c *Cast) Operands() []Expr { return []Expr{c.Value} }
-
-// Operands implements [Expr].
-func (f *Field) Operands() []Expr { return []Expr{f.Row} }
-
-// Operands implements [Expr].
-func (b *Between) Operands() []Expr { return []Expr{b.Value, b.Low, b.High} }
-
-// Operands implements [Expr].
-func (s *Switch) Operands() []Expr {
-	all := []Expr{s.Value, s.Else}
-	for _, arm := range s.Arms {
-		all = append(append(all, arm.Matches...), arm.Result)
-	}
-	return all
-}
+func (*Reference) expr() {}
+func (*Star) expr()      {}
+func (*Literal) expr()   {}
+func (*Interval) expr()  {}
+func (*Call) expr()      {}
+func (*Cast) expr()      {}
+func (*Field) expr()     {}
+func (*Between) expr()   {}
+func (*Switch) expr()    {}
+func (*Subquery) expr()  {}

@@ -11,7 +11,6 @@ type Statement interface {
 // Declaration is what CREATE and DROP say of their object.
 type Declaration struct {
 	Name
-	Temporary   bool
 	Conditional bool // IF NOT EXISTS, or IF EXISTS.
 }
 

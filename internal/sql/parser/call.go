@@ -40,8 +40,8 @@ func (p *parser) functionCall() ast.Expr {
 func (p *parser) nullTreatment(c *ast.Call) {
 	if p.accept("IGNORE", "NULLS") {
 		c.IgnoreNulls = true
-	} else {
-		p.accept("RESPECT", "NULLS")
+	} else if p.accept("RESPECT", "NULLS") {
+		c.RespectNulls = true
 	}
 }
 

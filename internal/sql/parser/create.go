@@ -10,7 +10,7 @@ var unsupportedObjects = setOf("CATALOG DATABASE FUNCTION MATERIALIZED MODEL SYS
 
 // declaration reads from after CREATE or DROP to the object's name.
 func (p *parser) declaration(condition ...string) (declared ast.Declaration, view bool) {
-	declared.Temporary = p.accept("TEMPORARY")
+	p.accept("TEMPORARY") // Nothing outlives its script.
 	p.refuse("DROP it first", "OR", "REPLACE")
 	if key := p.peek(0).key; unsupportedObjects[key] {
 		p.fail(p.pos(), "%s is not supported; a script can declare tables and views", key)

@@ -1,0 +1,100 @@
+// Package binder gives a script's names their meaning: it keeps the tables and views that have been declared, checks
+// types, and turns queries into logical plans. It does not know whether a job will stream. Start at [New].
+package binder
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/sql/ast"
+	"github.com/millrace-engine/millrace/internal/sql/plan"
+)
+
+// Environment is what a script's tables are connected to.
+type Environment struct {
+	Registry       connectors.Registry
+	Stdout, Stderr io.Writer
+	Dir            string
+	Notify         func(notice string)
+}
+
+// Binder binds the statements of one script, in order.
+type Binder struct {
+	Session expr.Session // It can change between statements.
+
+	env     Environment
+	objects map[string]object
+	work    int // Of [MaxWork].
+	statement
+}
+
+// object is a table or a view. Both are kept as written and bound at each use, under the settings of that time.
+type object struct {
+	table *ast.CreateTable
+	view  *ast.CreateView
+}
+
+// statement is what a Binder knows of the statement in hand.
+type statement struct {
+	at      ast.Pos
+	sources map[*ast.CreateTable]*plan.Table
+	weights map[*expr.Expr]int
+	steps   int   // Of [MaxSteps].
+	depth   int   // Of the expression in hand.
+	refusal error // The first thing that is not supported, which is reported only if nothing else is wrong.
+}
+
+// New returns a Binder that knows no tables.
+func New(env Environment) *Binder { return &Binder{env: env, objects: map[string]object{}} }
+
+func (b *Binder) begin(at ast.Node) {
+	b.statement = statement{at: at.Position(), sources: map[*ast.CreateTable]*plan.Table{}, weights: map[*expr.Expr]int{}}
+}
+
+// refuse notes that something is not supported, and lets binding go on.
+func (b *Binder) refuse(at ast.Node, format string, args ...any) {
+	if b.refusal == nil {
+		b.refusal = at.Position().Errorf(format, args...)
+	}
+}
+
+// Query binds a query that is a statement. Its columns get distinct names, as in Flink: id, id0, id1.
+func (b *Binder) Query(query *ast.Query) (*plan.Node, error) {
+	b.begin(query)
+	node, err := b.query(query, nil, true)
+	if err != nil {
+		return nil, err
+	}
+	names, taken, repeats := node.Names(), map[string]bool{}, map[string]int{}
+	for i, name := range names {
+		for ; taken[names[i]]; repeats[name]++ {
+			names[i] = fmt.Sprint(name, repeats[name])
+		}
+		taken[names[i]] = true
+	}
+	return node.Then(plan.Project{Exprs: node.Refs(), Names: names}), b.refusal
+}
+
+// listed joins names for a message, and cuts a long list short.
+func listed(names []string) string {
+	const most = 20
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + ", ..."
+	}
+	return strings.Join(names, ", ")
+}
+
+// each binds several things, up to the first error.
+func each[From, To any](items []From, bind func(From) (To, error)) ([]To, error) {
+	bound := make([]To, len(items))
+	for i, item := range items {
+		var err error
+		if bound[i], err = bind(item); err != nil {
+			return nil, err
+		}
+	}
+	return bound, nil
+}

@@ -1,0 +1,99 @@
+package binder
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/sql/ast"
+	"github.com/millrace-engine/millrace/internal/sql/plan"
+	"github.com/millrace-engine/millrace/internal/suggest"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// connection is one use of a table's connector.
+type connection struct {
+	connectors.Connector
+	table   connectors.Table
+	keepBad bool
+	at      ast.Pos
+	options []ast.Option
+	notify  func(string)
+}
+
+// optionValues maps keys to values. Of two with one key the later wins, which is how hints override.
+func optionValues(options []ast.Option) map[string]string {
+	values := map[string]string{}
+	for _, option := range options {
+		values[option.Key] = option.Value
+	}
+	return values
+}
+
+func (b *Binder) connect(declared *ast.CreateTable, use *ast.TableName, columns []types.Field) (*connection, error) {
+	c := &connection{at: declared.Pos, options: slices.Concat(declared.Options, use.Options), notify: b.env.Notify}
+	options := connectors.NewOptions(optionValues(c.options))
+	c.table = connectors.Table{Name: declared.Text, Columns: columns, Options: options, Zone: b.Session.Zone,
+		Formats: b.env.Registry.Formats, Stdout: b.env.Stdout, Dir: b.env.Dir}
+	// Asking apart leaves the option unknown to the connectors that do not print.
+	if connectors.NewOptions(optionValues(c.options)).Bool("standard-error", false) {
+		c.table.Stdout = b.env.Stderr
+	}
+	c.keepBad = options.Choice("on-error", "fail", "dead-letter") == "dead-letter"
+	names := plan.Map(b.env.Registry.Connectors, func(c connectors.Connector) string { return c.Name })
+	name := options.Required("connector")
+	if at := slices.Index(names, name); at >= 0 {
+		c.Connector = b.env.Registry.Connectors[at]
+		return c, b.spend(len(c.options))
+	}
+	options.Fail("connector", "is '%s', and must be one of '%s'%s", name, strings.Join(names, "', '"), suggest.Hint(name, names))
+	return nil, c.finish(options.Err())
+}
+
+// finish takes what the connector said, checks that it knew every option, and points at the one at fault.
+func (c *connection) finish(err error) error {
+	if err == nil {
+		err = c.table.Options.CheckKnown()
+	}
+	if err == nil {
+		for _, key := range c.table.Options.Ignored() {
+			c.notify(fmt.Sprintf("%s: option '%s' of table %q tunes only Flink, and has no effect", c.optionPos(key), key, c.table.Name))
+		}
+		return nil
+	}
+	at := c.at
+	if fault, ok := errors.AsType[*connectors.OptionError](err); ok {
+		at = c.optionPos(fault.Key)
+	}
+	return at.Errorf("table %q: %w", c.table.Name, err)
+}
+
+func (c *connection) optionPos(key string) ast.Pos {
+	for _, option := range slices.Backward(c.options) {
+		if option.Key == key {
+			return option.Pos
+		}
+	}
+	return c.at
+}
+
+func (b *Binder) connectSource(table *plan.Table, declared *ast.CreateTable, use *ast.TableName) error {
+	c, err := b.connect(declared, use, table.Stored)
+	if err != nil {
+		return err
+	}
+	if c.Source == nil {
+		return use.Errorf("table %q cannot be read: the '%s' connector only writes", table.Name, c.Name)
+	}
+	table.KeepBad = c.keepBad
+	table.Source, err = c.Source(c.table)
+	return c.finish(err)
+}
+
+func (c *connection) sink(updating, _ bool) (connectors.Sink, error) {
+	c.table.Updating = updating
+	sink, err := c.Sink(c.table)
+	return sink, c.finish(err)
+}

@@ -1,0 +1,98 @@
+package binder
+
+import (
+	"slices"
+
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/sql/ast"
+	"github.com/millrace-engine/millrace/internal/sql/plan"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// Inserts binds the inserts of one job.
+func (b *Binder) Inserts(inserts ...*ast.Insert) ([]plan.Output, error) {
+	b.begin(inserts[0])
+	outputs, err := each(inserts, b.insert)
+	if err != nil {
+		return nil, err
+	}
+	return outputs, b.refusal
+}
+
+func (b *Binder) insert(insert *ast.Insert) (plan.Output, error) {
+	declared, err := b.findTable(insert.Table.Name, "INSERT")
+	if err != nil {
+		return plan.Output{}, err
+	}
+	table, err := storedColumns(declared)
+	if err != nil {
+		return plan.Output{}, err
+	}
+	table.Stored = anyLength(types.Row(table.Stored...)).Fields
+	query, err := b.query(insert.Query, nil, true)
+	if err != nil {
+		return plan.Output{}, err
+	}
+	values, err := b.assign(insert, table, query)
+	if err != nil {
+		return plan.Output{}, err
+	}
+	c, err := b.connect(declared, insert.Table, table.Stored)
+	if err != nil {
+		return plan.Output{}, err
+	}
+	if c.Sink == nil {
+		return plan.Output{}, insert.Table.Errorf("table %q cannot be written: the '%s' connector only reads", table.Name, c.Name)
+	}
+	query = query.Then(plan.Project{Exprs: values, Names: types.Names(table.Stored)})
+	return plan.Output{Pos: insert.Table.Pos, Name: table.Name, Query: query, NotNull: table.NotNull, Sink: c.sink}, nil
+}
+
+// anyLength takes the lengths out of a type: as in Flink, INSERT neither cuts nor pads a string.
+func anyLength(t types.Type) types.Type {
+	switch {
+	case t.IsText():
+		return types.String
+	case t.IsBinary():
+		return types.Bytes
+	case t.IsNested():
+		t.Fields = plan.Map(t.Fields, func(f types.Field) types.Field { return types.Field{Name: f.Name, Type: anyLength(f.Type)} })
+	}
+	return t
+}
+
+// assign returns the value, over the query, of each of the table's stored columns.
+func (b *Binder) assign(insert *ast.Insert, table *plan.Table, query *plan.Node) ([]*expr.Expr, error) {
+	targets, err := storedPlaces(table, insert.Columns)
+	if err != nil {
+		return nil, err
+	}
+	if insert.Columns == nil {
+		targets = plan.Range(0, len(table.Stored))
+	}
+	if len(targets) != len(query.Columns) {
+		return nil, insert.Query.Errorf("the query has %d columns (%s), and the INSERT needs %d (%s)", len(query.Columns),
+			listed(query.Names()), len(targets), listed(types.Names(plan.At(table.Stored, targets))))
+	}
+	return each(plan.Range(0, len(table.Stored)), func(place int) (*expr.Expr, error) {
+		target, from := table.Stored[place], slices.Index(targets, place)
+		switch {
+		case from < 0 && slices.Contains(table.NotNull, place):
+			return nil, insert.Table.Errorf("column %q of table %q is NOT NULL; add it to the list of columns", target.Name, table.Name)
+		case from < 0:
+			return expr.Null(target.Type), nil
+		case !expr.Assignable(query.Columns[from].Type, target.Type):
+			return nil, insert.Query.Errorf("column %d of the query (%s) is %s, and column %q of table %q is %s; CAST it",
+				from+1, query.Columns[from].Name, query.Columns[from].Type, target.Name, table.Name, target.Type)
+		}
+		return b.cast(insert.Query, query.Ref(from), target.Type)
+	})
+}
+
+func (b *Binder) cast(at ast.Node, value *expr.Expr, to types.Type) (*expr.Expr, error) {
+	converted, err := b.Session.Cast(value, to)
+	if err != nil {
+		return nil, at.Position().Wrap(err)
+	}
+	return converted.At(at.Position().String()), nil
+}

@@ -1,0 +1,178 @@
+package binder
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/sql/ast"
+	"github.com/millrace-engine/millrace/internal/sql/plan"
+	"github.com/millrace-engine/millrace/internal/suggest"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// relation is a plan, and what SQL calls each of its columns.
+type relation struct {
+	node   *plan.Node
+	labels []label
+}
+
+type label struct {
+	table, name string
+	merged      bool // USING has made one column of this and its match, so it answers only to table.name.
+}
+
+func relationOf(node *plan.Node, table string) relation {
+	return relation{node, plan.Map(node.Names(), func(name string) label { return label{table: table, name: name} })}
+}
+
+// renamed gives a relation an alias, and its columns too if any are listed.
+func (r relation) renamed(alias ast.Name, columns []ast.Name) (relation, error) {
+	if columns != nil && len(columns) != len(r.labels) {
+		return r, alias.Errorf("%q lists %d names for %d columns (%s)", alias.Text, len(columns), len(r.labels), listed(r.names("")))
+	}
+	r.labels = slices.Clone(r.labels)
+	for i := range r.labels {
+		if r.labels[i].table = alias.Text; columns != nil {
+			r.labels[i].name = columns[i].Text
+		}
+	}
+	return r, nil
+}
+
+// of returns the places of a table's columns, or of those that * stands for if table is "".
+func (r relation) of(table string) []int {
+	return slices.DeleteFunc(r.node.All(), func(i int) bool { return !r.labels[i].answersTo(table) })
+}
+
+func (l label) answersTo(table string) bool {
+	return table == "" && !l.merged || table != "" && l.table == table
+}
+
+func (r relation) names(table string) []string {
+	return plan.Map(r.of(table), func(i int) string { return r.labels[i].name })
+}
+
+func (r relation) tables() []string {
+	tables := slices.Compact(plan.Map(r.labels, func(l label) string { return l.table }))
+	return slices.DeleteFunc(tables, func(table string) bool { return table == "" })
+}
+
+// scope is what the names in an expression can refer to.
+type scope struct {
+	*Binder
+	relation
+	byName  map[string][]int
+	clause  string                // Where the expression is, for messages.
+	block   *block                // Nil where aggregates and the like cannot be.
+	aliases map[string]*expr.Expr // In ORDER BY, the selected columns, which hide others.
+}
+
+func (b *Binder) scope(r relation, clause string) *scope {
+	s := &scope{Binder: b, relation: r, byName: map[string][]int{}, clause: clause}
+	for i, l := range r.labels {
+		s.byName[l.name] = append(s.byName[l.name], i)
+	}
+	return s
+}
+
+// in returns the scope for another clause over the same columns.
+func (s *scope) in(clause string, within *block) *scope {
+	return &scope{Binder: s.Binder, relation: s.relation, byName: s.byName, clause: clause, block: within}
+}
+
+func (s *scope) column(place int) *expr.Expr {
+	return expr.Column(place, s.labels[place].name, s.node.Columns[place].Type)
+}
+
+func (s *scope) matches(table, name string) []int {
+	return slices.DeleteFunc(slices.Clone(s.byName[name]), func(i int) bool { return !s.labels[i].answersTo(table) })
+}
+
+// place finds a column by its bare name.
+func (s *scope) place(name ast.Name) (int, error) { return s.placeIn("", name) }
+
+func (s *scope) placeIn(table string, name ast.Name) (int, error) {
+	switch matches := s.matches(table, name.Text); {
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(matches) == 0:
+		return 0, s.unknown(table, name)
+	default:
+		first, second := s.labels[matches[0]].table, s.labels[matches[1]].table
+		if first == second || first == "" || second == "" {
+			return 0, name.Errorf("column %q is ambiguous, since two have that name; rename one with AS", name.Text)
+		}
+		return 0, name.Errorf("column %q is ambiguous; write %s.%[1]s or %[3]s.%[1]s", name.Text, first, second)
+	}
+}
+
+func (s *scope) unknown(table string, name ast.Name) error {
+	subject, advice := "there is", alternatives(name.Text, s.names(table))
+	if tables := s.tables(); table != "" || len(tables) == 1 {
+		subject = fmt.Sprintf("table %q has", cmp.Or(table, tables[0]))
+	}
+	return name.Errorf("%s no column %q%s", subject, name.Text, advice)
+}
+
+// alternatives follows the news that a name is unknown.
+func alternatives(name string, known []string) string {
+	if len(known) == 0 {
+		return "; a string goes in 'single quotes', and a column needs a FROM"
+	}
+	return cmp.Or(suggest.Hint(name, known), "; there are "+listed(known))
+}
+
+// reference resolves a column, with or without its table, and then any fields of it.
+func (s *scope) reference(parts []ast.Name) (*expr.Expr, error) {
+	value, fields, err := s.head(parts)
+	for _, name := range fields {
+		if err == nil {
+			value, err = field(value, name)
+		}
+	}
+	return value, err
+}
+
+func (s *scope) head(parts []ast.Name) (value *expr.Expr, fields []ast.Name, err error) {
+	first := parts[0]
+	if len(parts) == 1 && s.aliases[first.Text] != nil {
+		return s.aliases[first.Text], nil, nil
+	}
+	if s.block != nil && s.block.window != nil && s.block.window.column == first.Text {
+		value, fields = s.block.windowColumn(parts[1:])
+		return value, fields, nil
+	}
+	table, isColumn := "", len(s.matches("", first.Text)) > 0
+	if len(parts) > 1 && (!isColumn || len(s.matches(first.Text, parts[1].Text)) > 0) {
+		if table, parts = first.Text, parts[1:]; len(s.matches(table, parts[0].Text)) == 0 && len(s.of(table)) == 0 {
+			return nil, nil, first.Errorf("there is no table or column %q here%s", table, alternatives(table, append(s.tables(), s.names("")...)))
+		}
+	}
+	place, err := s.placeIn(table, parts[0])
+	if err != nil {
+		return nil, nil, err
+	}
+	return s.written(place, parts[0].Pos), parts[1:], nil
+}
+
+// written returns a column, and remembers where it was used in case it turns out not to be grouped.
+func (s *scope) written(place int, at ast.Pos) *expr.Expr {
+	column := s.column(place)
+	if s.block != nil {
+		s.block.written[column] = at
+	}
+	return column
+}
+
+func field(row *expr.Expr, name ast.Name) (*expr.Expr, error) {
+	if row.Type.Kind != types.KindRow {
+		return nil, name.Errorf("only a ROW has fields, and what comes before %q is %s", name.Text, row.Type)
+	}
+	names := types.Names(row.Type.Fields)
+	if index := slices.Index(names, name.Text); index >= 0 {
+		return expr.Field(row, index), nil
+	}
+	return nil, name.Errorf("the row has no field %q%s", name.Text, alternatives(name.Text, names))
+}

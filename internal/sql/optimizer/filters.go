@@ -1,0 +1,121 @@
+package optimizer
+
+import (
+	"slices"
+
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/sql/plan"
+)
+
+// pushFilters returns n filtered by some conditions, with those and its own as near to the scans as they can go.
+// None goes into a scan, so the rows that they drop still move the watermark. Conditions keep their order, since an
+// earlier one can guard a later one from an error.
+func pushFilters(n *plan.Node, conditions []*expr.Expr) *plan.Node {
+	switch op := n.Operator.(type) {
+	case plan.Filter:
+		return pushFilters(n.Input(), append(plan.Conjuncts(op.Condition), conditions...))
+	case plan.Project:
+		return pushThrough(n, conditions, op.Exprs)
+	case plan.Unnest:
+		return pushThrough(n, conditions, plan.Map(op.Carried, n.Input().Ref))
+	case plan.Window:
+		if op.Gap != nil {
+			return pushThrough(n, conditions, wholePartitions(n, op.Carried, op.PartitionBy))
+		}
+		return pushThrough(n, conditions, plan.Map(op.Carried, n.Input().Ref))
+	case plan.Rank:
+		op.Limit = limitOf(op, conditions)
+		return pushThrough(n.With(op, n.Inputs...), conditions, wholePartitions(n, op.Carried, op.PartitionBy))
+	case plan.Aggregate:
+		return pushThrough(n, conditions, plan.Map(op.Keys, func(key *expr.Expr) *expr.Expr { return unlessBound(n.Input(), key) }))
+	case plan.Lookup:
+		return pushIntoLookup(n, op, conditions)
+	case plan.Union:
+		return n.With(op, plan.Map(n.Inputs, func(input *plan.Node) *plan.Node {
+			return pushFilters(input, plan.Map(conditions, plan.Substitute(input.Refs())))
+		})...)
+	}
+	return n.Where(conditions...)
+}
+
+// pushThrough moves below n the conditions that need only the first columns, which have the given values there.
+func pushThrough(n *plan.Node, conditions, values []*expr.Expr) *plan.Node {
+	below, above := split(conditions, values, len(n.Columns))
+	return n.With(n.Operator, pushFilters(n.Input(), below)).Where(above...)
+}
+
+// split rewrites the conditions that can be said of values, and returns the rest apart.
+func split(conditions, values []*expr.Expr, columns int) (moved, kept []*expr.Expr) {
+	values = append(slices.Clone(values), make([]*expr.Expr, columns-len(values))...)
+	for _, condition := range conditions {
+		// A constant stays put: an aggregate of no rows can still give one.
+		inlined, ok := inline(condition, values)
+		if ok && condition.Deterministic() && len(plan.Used(condition)) > 0 && (len(kept) == 0 || !canFail(inlined)) {
+			moved = append(moved, inlined)
+		} else {
+			kept = append(kept, condition)
+		}
+	}
+	return moved, kept
+}
+
+// infallible lists operators that never raise an error, and so need no guard.
+var infallible = []string{"=", "<>", "<", "<=", ">", ">=", "AND", "OR", "NOT", "IN", "IS NULL", "IS NOT NULL", "IS TRUE",
+	"IS NOT TRUE", "IS FALSE", "IS NOT FALSE", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"}
+
+func canFail(e *expr.Expr) bool {
+	return !isFree(e) && (!slices.Contains(infallible, e.Function()) || slices.ContainsFunc(e.Args, canFail))
+}
+
+// wholePartitions returns the values of those carried columns by which a condition drops whole partitions.
+func wholePartitions(n *plan.Node, carried, partitionBy []int) []*expr.Expr {
+	return plan.Map(carried, func(column int) *expr.Expr {
+		if !slices.Contains(partitionBy, column) {
+			return nil
+		}
+		return unlessBound(n.Input(), n.Input().Ref(column))
+	})
+}
+
+// unlessBound keeps conditions on a window's bounds above its aggregation, which can then work by slices.
+func unlessBound(input *plan.Node, key *expr.Expr) *expr.Expr {
+	if input.Describe(key).IsBound() {
+		return nil
+	}
+	return key
+}
+
+// limitOf returns the greatest row number that conditions let through, or 0 if they set no limit.
+func limitOf(rank plan.Rank, conditions []*expr.Expr) int64 {
+	limit := rank.Limit
+	for _, condition := range conditions {
+		if bound, ok := upperBound(condition, len(rank.Carried)); ok && (limit == 0 || bound < limit) {
+			limit = max(bound, 1)
+		}
+	}
+	return limit
+}
+
+func upperBound(condition *expr.Expr, column int) (bound int64, ok bool) {
+	lesser, greater := 0, 1
+	switch condition.Function() {
+	case "<", "<=":
+	case ">", ">=":
+		lesser, greater = 1, 0
+	case "=":
+		if plan.IsColumn(condition.Args[1]) {
+			lesser, greater = 1, 0
+		}
+	default:
+		return 0, false
+	}
+	index, isColumn := condition.Args[lesser].ColumnIndex()
+	value, isConstant := condition.Args[greater].ConstantValue()
+	if !isColumn || index != column || !isConstant || !value.Type.IsInteger() || value.IsNull(0) {
+		return 0, false
+	}
+	if strict := condition.Function() == "<" || condition.Function() == ">"; strict {
+		return max(value.Ints[0], 1) - 1, true
+	}
+	return value.Ints[0], true
+}

@@ -1,0 +1,48 @@
+package optimizer
+
+import (
+	"slices"
+
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/sql/plan"
+)
+
+// pushIntoLookup sorts a lookup's condition, and those above it, into filters on each side, keys, and the rest.
+func pushIntoLookup(n *plan.Node, op plan.Lookup, above []*expr.Expr) *plan.Node {
+	input, table := n.Inputs[0], n.Inputs[1]
+	carried := append(plan.Map(op.Carried, input.Ref), make([]*expr.Expr, len(op.Values))...)
+	values := append(make([]*expr.Expr, len(op.Carried)), plan.Map(op.Values, table.Ref)...)
+	on := plan.Conjuncts(op.Condition)
+	if !op.Outer {
+		on, above = append(on, above...), nil
+	}
+	on = slices.DeleteFunc(on, func(condition *expr.Expr) bool {
+		key, tableKey, ok := keysOf(condition, carried, values)
+		if ok {
+			op.Keys, op.TableKeys = append(slices.Clip(op.Keys), key), append(slices.Clip(op.TableKeys), tableKey)
+		}
+		return ok
+	})
+	onTable, on := split(on, values, len(n.Columns))
+	if op.Condition = plan.And(on); !op.Outer {
+		op.Condition, above = nil, on
+	}
+	onInput, above := split(above, carried, len(n.Columns))
+	return n.With(op, pushFilters(input, onInput), pushFilters(table, onTable)).Where(above...)
+}
+
+// keysOf takes apart a condition that equates something of the input with something of the table.
+func keysOf(condition *expr.Expr, carried, values []*expr.Expr) (key, tableKey *expr.Expr, ok bool) {
+	if condition.Function() != "=" || !condition.Deterministic() {
+		return nil, nil, false
+	}
+	for side := range 2 {
+		mine, theirs := condition.Args[side], condition.Args[1-side]
+		key, fromInput := inline(mine, carried)
+		tableKey, fromTable := inline(theirs, values)
+		if fromInput && fromTable && len(plan.Used(mine)) > 0 && len(plan.Used(theirs)) > 0 {
+			return key, tableKey, key.Type.Equal(tableKey.Type)
+		}
+	}
+	return nil, nil, false
+}

@@ -1,0 +1,112 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// Table is a source with its schema. Scans that share a Table share one reading of it.
+type Table struct {
+	Name    string
+	Source  connectors.Source
+	Stored  []types.Field
+	NotNull []int // Places in Stored.
+	KeepBad bool  // Records that cannot be read go to the dead letters.
+
+	// Time is the event time, over the stored columns, or nil. A scan offers it as one more column, called TimeName,
+	// which Watermark can use too.
+	Time, Watermark *expr.Expr
+	TimeName        string
+}
+
+// Scan reads some of a table's columns, and takes its watermark.
+type Scan struct {
+	Table   *Table
+	Columns []int
+}
+
+// ScanAll reads all that a table offers.
+func ScanAll(table *Table) Scan {
+	if table.Time == nil {
+		return Scan{table, Range(0, len(table.Stored))}
+	}
+	return Scan{table, Range(0, len(table.Stored)+1)}
+}
+
+func (s Scan) columns([]*Node) []Column {
+	offered := plainColumns(s.Table.Stored...)
+	if time := s.Table.Time; time != nil {
+		offered = append(offered, Column{types.Field{Name: s.Table.TimeName, Type: time.Type}, RowTime, eventClock(time.Type)})
+	}
+	return At(offered, s.Columns)
+}
+
+// OneRow is a single row with no columns. VALUES is an [Unnest] of an array over it.
+type OneRow struct{}
+
+func (OneRow) columns([]*Node) []Column { return nil }
+
+// Filter keeps the rows where its condition is TRUE.
+type Filter struct{ Condition *expr.Expr }
+
+func (Filter) columns(inputs []*Node) []Column { return inputs[0].Columns }
+
+// Project computes columns.
+type Project struct {
+	Exprs []*expr.Expr
+	Names []string
+}
+
+func (p Project) columns(inputs []*Node) []Column {
+	columns := Map(p.Exprs, inputs[0].Describe)
+	for i, name := range p.Names {
+		columns[i].Name = name
+	}
+	return columns
+}
+
+// Unnest gives a row for each element of an array or entry of a map. Its columns are the carried ones, then the
+// element or the key and the value, then the place from 1.
+type Unnest struct {
+	Carried    []int
+	Collection *expr.Expr
+	Outer      bool // An empty or NULL collection gives one row, with NULLs.
+}
+
+func (u Unnest) columns(inputs []*Node) []Column {
+	return slices.Concat(At(inputs[0].Columns, u.Carried), plainColumns(u.Collection.Type.Fields...),
+		plainColumns(types.Field{Name: "ordinality", Type: types.Int}))
+}
+
+// Lookup joins its first input with its second, a bounded table that is read whole beforehand. Its columns are the
+// carried ones of the first and the values of the second.
+type Lookup struct {
+	Carried, Values []int
+	Condition       *expr.Expr // Over the output; nil for TRUE.
+	Outer           bool       // A row with no match is kept, with NULLs.
+
+	// Keys, over the first input, must equal TableKeys, over the second. The optimizer finds them in the condition.
+	Keys, TableKeys []*expr.Expr
+}
+
+func (l Lookup) columns(inputs []*Node) []Column {
+	return append(At(inputs[0].Columns, l.Carried), Map(At(inputs[1].Columns, l.Values), Column.plain)...)
+}
+
+// Union gives the rows of all of its inputs, whose columns have the same types.
+type Union struct{}
+
+func (Union) columns(inputs []*Node) []Column {
+	columns := slices.Clone(inputs[0].Columns)
+	for _, input := range inputs[1:] {
+		for i, c := range input.Columns {
+			if c.Role != columns[i].Role || c.Clock != columns[i].Clock {
+				columns[i] = columns[i].plain()
+			}
+		}
+	}
+	return columns
+}

@@ -1,0 +1,144 @@
+// Package planner turns optimized logical plans into a job graph. It knows whether the job streams, and so is where
+// a query is refused for what a stream cannot do. Start at [Plan].
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/sql/plan"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// Plan builds one job that writes all of the outputs.
+func Plan(settings dataflow.Settings, outputs []plan.Output) (*dataflow.Job, error) {
+	p := newPlanner(settings, plan.Map(outputs, func(output plan.Output) *plan.Node { return output.Query })...)
+	for _, output := range outputs {
+		if err := p.write(output); err != nil {
+			return nil, err
+		}
+	}
+	return p.job, nil
+}
+
+type planner struct {
+	job      *dataflow.Job
+	readings map[*plan.Table]*reading
+	oneRow   *dataflow.Node
+}
+
+func newPlanner(settings dataflow.Settings, queries ...*plan.Node) *planner {
+	p := &planner{job: dataflow.NewJob(settings), readings: map[*plan.Table]*reading{}}
+	for _, query := range queries {
+		p.survey(query, false)
+	}
+	return p
+}
+
+// flow is a logical node's rows: a node of the job, and where among its columns the logical ones are. Renaming,
+// dropping and reordering columns so take no step of their own.
+type flow struct {
+	node    *dataflow.Node
+	columns []*expr.Expr
+}
+
+// flowOf returns the flow of n, whose columns are the first ones of a node of the job.
+func flowOf(n *plan.Node, node *dataflow.Node) flow { return flow{node, n.Refs()} }
+
+// of rewrites a logical expression to read the job's node.
+func (f flow) of(e *expr.Expr) *expr.Expr { return plan.Substitute(f.columns)(e) }
+
+func (p *planner) plan(n *plan.Node) (flow, error) {
+	switch op := n.Operator.(type) {
+	case plan.Scan:
+		return p.scan(n, op)
+	case plan.OneRow:
+		if p.oneRow == nil {
+			p.oneRow = p.job.Scan(dataflow.Scan{Table: "VALUES", Source: oneRow{}})
+		}
+		return flow{node: p.oneRow}, nil
+	case plan.Filter:
+		return p.calc(n, n, n.Refs())
+	case plan.Project:
+		return p.calc(n, n.Input(), op.Exprs)
+	case plan.Union:
+		return p.union(n)
+	}
+	input, err := p.plan(n.Input())
+	if err != nil {
+		return flow{}, err
+	}
+	switch op := n.Operator.(type) {
+	case plan.Unnest:
+		return flowOf(n, input.node.Unnest(plan.At(input.columns, op.Carried), input.of(op.Collection), op.Outer)), nil
+	case plan.Lookup:
+		return p.lookup(n, op, input)
+	case plan.Window:
+		return p.window(n, op, input)
+	case plan.Aggregate:
+		return p.aggregate(n, op, input)
+	}
+	panic(fmt.Sprintf("the optimizer left a %T in the plan", n.Operator))
+}
+
+// calc plans n as expressions over some rows, in one step with the filter if those are a Filter's.
+func (p *planner) calc(n, rows *plan.Node, exprs []*expr.Expr) (flow, error) {
+	filter, filtered := rows.Operator.(plan.Filter)
+	if filtered {
+		rows = rows.Input()
+	}
+	input, err := p.plan(rows)
+	if err != nil {
+		return flow{}, err
+	}
+	columns := plan.Map(exprs, input.of)
+	if !filtered && !slices.ContainsFunc(exprs, func(e *expr.Expr) bool { return !plan.IsColumn(e) }) {
+		return flow{input.node, columns}, nil
+	}
+	return flowOf(n, input.node.Calc(input.of(filter.Condition), columns, n.Names()...)), nil
+}
+
+// exact returns a node of the job with just the columns of n.
+func (p *planner) exact(n *plan.Node) (*dataflow.Node, error) {
+	f, err := p.plan(n)
+	if err != nil {
+		return nil, err
+	}
+	if slices.EqualFunc(f.columns, f.node.Refs(), (*expr.Expr).Equal) && slices.Equal(n.Names(), types.Names(f.node.Columns)) {
+		return f.node, nil
+	}
+	return f.node.Calc(nil, f.columns, n.Names()...), nil
+}
+
+func (p *planner) union(n *plan.Node) (flow, error) {
+	inputs := make([]*dataflow.Node, len(n.Inputs))
+	for i, input := range n.Inputs {
+		var err error
+		if inputs[i], err = p.exact(input); err != nil {
+			return flow{}, err
+		}
+	}
+	return flowOf(n, p.job.Union(inputs...)), nil
+}
+
+func (p *planner) lookup(n *plan.Node, op plan.Lookup, input flow) (flow, error) {
+	if len(op.Keys) == 0 {
+		return flow{}, n.Pos.Errorf("a lookup join needs a key; in ON, equate a column of the table with a value from the stream")
+	}
+	side := newPlanner(p.job.Settings, n.Inputs[1])
+	table, err := side.plan(n.Inputs[1])
+	if err != nil {
+		return flow{}, err
+	}
+	if side.job.Endless() {
+		return flow{}, n.Pos.Errorf("a lookup reads its table whole when the job starts, and table %q never ends; "+
+			"declare it without the options that keep it open", table.node.Scans()[0].Table)
+	}
+	columns := append(plan.Map(op.TableKeys, table.of), plan.At(table.columns, op.Values)...)
+	return flowOf(n, input.node.Lookup(dataflow.Lookup{
+		Carried: plan.At(input.columns, op.Carried), Keys: plan.Map(op.Keys, input.of),
+		Table: table.node.Calc(nil, columns), Condition: op.Condition, Outer: op.Outer,
+	})), nil
+}
