@@ -161,7 +161,8 @@ func (p *probe) tryValues(values []string) (good, bad int) {
 // adoptData takes the delimiter of the first reading that fits, and reports whether that is surely data.
 func (p *probe) adoptData(readings []reading) (found bool, err error) {
 	if len(readings) > 1 && readings[1].next == readings[0].next && p.hasDecimalCommas(readings[1]) {
-		readings = readings[1:]
+		p.delimiter, p.sawData = readings[1].delimiter, true
+		return true, nil
 	}
 	for _, r := range readings {
 		if !r.terminated && !p.whole {
