@@ -38,6 +38,8 @@ type FilePosition struct {
 	Size          int64  `protobuf:"varint,6,opt,name=size,proto3" json:"size,omitempty"`
 	ModifiedNanos int64  `protobuf:"varint,7,opt,name=modified_nanos,json=modifiedNanos,proto3" json:"modified_nanos,omitempty"`
 	Identity      uint64 `protobuf:"varint,8,opt,name=identity,proto3" json:"identity,omitempty"`
+	// When it was created, which tells it from a later file with its identity. Zero if unknown.
+	BornNanos int64 `protobuf:"varint,12,opt,name=born_nanos,json=bornNanos,proto3" json:"born_nanos,omitempty"`
 	// Nothing was left to read at that size.
 	Finished bool `protobuf:"varint,9,opt,name=finished,proto3" json:"finished,omitempty"`
 	// The last record that was read had no line break.
@@ -130,6 +132,13 @@ func (x *FilePosition) GetModifiedNanos() int64 {
 func (x *FilePosition) GetIdentity() uint64 {
 	if x != nil {
 		return x.Identity
+	}
+	return 0
+}
+
+func (x *FilePosition) GetBornNanos() int64 {
+	if x != nil {
+		return x.BornNanos
 	}
 	return 0
 }
@@ -301,7 +310,7 @@ var File_file_proto protoreflect.FileDescriptor
 const file_file_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"file.proto\x12\bmillrace\"\xdd\x02\n" +
+	"file.proto\x12\bmillrace\"\xfc\x02\n" +
 	"\fFilePosition\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -310,7 +319,9 @@ const file_file_proto_rawDesc = "" +
 	"\aopening\x18\x05 \x01(\v2\x19.millrace.FileFingerprintR\aopening\x12\x12\n" +
 	"\x04size\x18\x06 \x01(\x03R\x04size\x12%\n" +
 	"\x0emodified_nanos\x18\a \x01(\x03R\rmodifiedNanos\x12\x1a\n" +
-	"\bidentity\x18\b \x01(\x04R\bidentity\x12\x1a\n" +
+	"\bidentity\x18\b \x01(\x04R\bidentity\x12\x1d\n" +
+	"\n" +
+	"born_nanos\x18\f \x01(\x03R\tbornNanos\x12\x1a\n" +
 	"\bfinished\x18\t \x01(\bR\bfinished\x12\"\n" +
 	"\funterminated\x18\n" +
 	" \x01(\bR\funterminated\x12\x12\n" +

@@ -28,9 +28,10 @@ type matcher struct {
 	listed  map[string]version // The table's files.
 	taken   map[string]bool    // The paths that belong to known splits.
 	changed []*split           // Those whose files are not as they were last seen. They are locked.
-	homes   map[*split]entry   // Where their files are. A changed split with no home is gone.
+	homes   map[*split]entry   // Where their files are. A changed split with no home is gone, unless files are shifting.
 
 	byIdentity map[uint64][]entry // Where a renamed file may be. Made when first needed.
+	shifting   bool               // Files moved between two scans, so one that neither saw may not be lost.
 }
 
 // match goes from the strongest evidence to the weakest, so that no split takes a file that is more surely another's.
@@ -80,7 +81,7 @@ func (m *matcher) occupant(s *split) (entry, error) {
 
 func (m *matcher) findInPlace(s *split) error {
 	now, err := m.occupant(s)
-	if err != nil || now.identity != s.identity || !s.started() {
+	if err != nil || now.identity != s.identity {
 		return err
 	}
 	return m.offer(s, now)
@@ -94,8 +95,7 @@ func (m *matcher) findRenamed(s *split) error {
 		return err
 	}
 	for _, candidate := range m.byIdentity[s.identity] {
-		// Written later and no longer: it has the same content, and the identity that a delete set free.
-		if s.at.Finished && candidate.size == s.at.Size && candidate.modifiedNanos != s.at.ModifiedNanos {
+		if m.isAnother(s, candidate) {
 			continue
 		}
 		if err := m.offer(s, candidate); err != nil {
@@ -103,6 +103,21 @@ func (m *matcher) findRenamed(s *split) error {
 		}
 	}
 	return nil
+}
+
+// isAnother reports whether a file is not the split's own, though a delete may have handed it the same identity.
+func (m *matcher) isAnother(s *split, candidate entry) bool {
+	if candidate.identity != s.identity || candidate.version == versionAt(s.at) {
+		return candidate.identity != s.identity
+	}
+	if file, err := os.Open(m.dir.resolve(candidate.path)); err == nil {
+		defer closeReadOnly(file)
+		if born := birthOf(file); born != 0 && s.at.BornNanos != 0 {
+			return born != s.at.BornNanos
+		}
+	}
+	// With no birth times, a file under a new name that was written later and is no longer is taken for a new one.
+	return candidate.path != s.at.Path && s.at.Finished && candidate.size == s.at.Size
 }
 
 // indexIdentities scans again, since one scan can miss a file that is renamed while it runs.
@@ -123,6 +138,9 @@ func (m *matcher) indexIdentities() error {
 			return err
 		}
 	}
+	for path, v := range m.listed {
+		m.shifting = m.shifting || again.files[path].identity != v.identity
+	}
 	m.byIdentity = map[uint64][]entry{}
 	for _, path := range slices.Sorted(maps.Keys(again.files)) {
 		v := again.files[path]
@@ -134,7 +152,7 @@ func (m *matcher) indexIdentities() error {
 // findCopy accepts another file under the same name, if it starts with what was read.
 func (m *matcher) findCopy(s *split) error {
 	now, err := m.occupant(s)
-	if err != nil {
+	if err != nil || !s.started() {
 		return err
 	}
 	return m.offer(s, now)
@@ -178,14 +196,18 @@ func (m *matcher) checkLoss(s *split) error {
 	now, err := m.occupant(s)
 	vacated := isAbsent(err) || m.taken[s.at.Path]
 	switch {
-	case !s.started(), vacated && s.at.Finished:
+	case !s.started(), m.shifting && m.follows():
+		return nil
+	case m.shifting:
+		return fmt.Errorf("%s: %w", s.place(), errChanged)
+	case vacated && s.at.Finished:
 		return nil
 	case vacated:
 		return fmt.Errorf("%s: the file was deleted or moved away before it was read to its end. %s", s.place(), startAfresh)
 	case err != nil:
 		return err
 	}
-	if m.Endless() && s.at.Finished && now.identity != s.identity {
+	if m.Endless() && s.at.Finished && m.isAnother(s, now) {
 		// Another file with another first record is the log's successor. With the same one, it is an edited copy.
 		if edited, err := m.holds(now, s.at.Opening); !edited {
 			return err

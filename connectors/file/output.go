@@ -11,7 +11,10 @@ import (
 	"github.com/millrace-engine/millrace/connectors"
 )
 
-const outputBufferBytes = 64 << 10
+const (
+	outputBufferBytes = 64 << 10
+	writeBackBytes    = 8 << 20
+)
 
 // output is a file being written: rows go through the encoder, perhaps gzip, and a buffer.
 type output struct {
@@ -26,7 +29,7 @@ func (s *sink) create(path string) (*output, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &output{file: file, buffer: bufio.NewWriterSize(file, outputBufferBytes)}
+	o := &output{file: file, buffer: bufio.NewWriterSize(&eagerFile{file: file}, outputBufferBytes)}
 	var text io.Writer = o.buffer
 	if s.gzip {
 		o.gzip = gzip.NewWriter(o.buffer)
@@ -34,6 +37,22 @@ func (s *sink) create(path string) (*output, error) {
 	}
 	o.encoder = s.newEncoder(text)
 	return o, nil
+}
+
+// eagerFile sends its bytes on to the disk as it grows, so that an epoch's sync has little left to wait for.
+type eagerFile struct {
+	file          *os.File
+	written, sent int64
+}
+
+func (e *eagerFile) Write(data []byte) (int, error) {
+	n, err := e.file.Write(data)
+	e.written += int64(n)
+	if due := e.written - e.written%writeBackBytes; due > e.sent {
+		startWriteBack(e.file, e.sent, due-e.sent)
+		e.sent = due
+	}
+	return n, err
 }
 
 // flush leaves the file readable to its end. Rows that follow start another gzip member.

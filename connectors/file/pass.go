@@ -14,11 +14,12 @@ import (
 // pass reads a file from its split's position up to the size that it had when the pass began. It can give up its
 // descriptor between steps and keep its place, so that a compressed file is not read again from the start.
 type pass struct {
-	split    *split
-	file     *os.File
-	version  version // When the pass began.
-	verified version // When the file was last found to hold what was read.
-	cursor   cursor
+	split     *split
+	file      *os.File
+	version   version // When the pass began.
+	verified  version // When the file was last found to hold what was read.
+	bornNanos int64
+	cursor    cursor
 }
 
 // cursor takes chunks from a file in one kind of format.
@@ -93,7 +94,7 @@ func (p *pass) openFile() (err error) {
 		return err
 	}
 	if p.cursor == nil {
-		p.version = p.verified
+		p.version, p.bornNanos = p.verified, birthOf(p.file)
 	}
 	return nil
 }

@@ -49,10 +49,14 @@ func (r *reader) apply(m *matcher) (listing connectors.Listing) {
 	}
 	var ready []*split
 	for _, s := range m.changed {
-		if home, found := m.homes[s]; found {
+		switch home, found := m.homes[s]; {
+		case found:
 			listing.Backlog += s.moveTo(home)
 			ready = append(ready, s)
-		} else {
+		case m.shifting && s.started():
+			s.seen = version{} // The next poll looks again, and judges whatever is at its path.
+			m.taken[s.at.Path] = true
+		default:
 			s.forget()
 			listing.Gone = append(listing.Gone, s.id)
 		}

@@ -3,6 +3,7 @@ package file
 import (
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -35,10 +36,20 @@ func openRows(p *pass) (cursor, error) {
 	if err == nil {
 		return &rowCursor{reader: r, path: at.Path, size: p.version.size, rows: rows, row: at.Offset}, nil
 	}
-	if r.Endless() && !p.split.started() && time.Since(time.Unix(0, p.version.modifiedNanos)).Abs() < writeGrace {
+	fresh := time.Since(time.Unix(0, p.version.modifiedNanos)).Abs() < writeGrace
+	if r.Endless() && !p.split.started() && fresh && !sealed(p, p.version.size) {
 		return nil, errUnfinished
 	}
 	return nil, fmt.Errorf("%s: %w", at.Path, err)
+}
+
+// sealed reports whether a file ends with the magic number that it starts with, as a finished Parquet file does.
+// What is wrong with such a file, its schema perhaps, will not mend with time.
+func sealed(file io.ReaderAt, size int64) bool {
+	var first, last [4]byte
+	_, firstErr := file.ReadAt(first[:], 0)
+	_, lastErr := file.ReadAt(last[:], size-int64(len(last)))
+	return size > int64(len(first)) && firstErr == nil && lastErr == nil && first == last
 }
 
 // next decodes at once, since a row reader is not safe for concurrent use.

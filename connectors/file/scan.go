@@ -65,6 +65,9 @@ func (s *scan) glob() error {
 		return fmt.Errorf("path '%s': %w", s.written, err)
 	}
 	slices.Sort(matches)
+	if _, err := s.mark(base); len(matches) > 0 && err != nil { // A link back to the base must not widen the pattern.
+		return err
+	}
 	for _, match := range matches {
 		if !reachesHidden(pattern, match) {
 			if err := s.visit(filepath.Join(base, match)); err != nil {
@@ -109,17 +112,24 @@ func (s *scan) visit(path string) error {
 	return nil
 }
 
-func (s *scan) enter(folder string) error {
-	absolute, err := filepath.Abs(s.dir.resolve(folder))
-	if err != nil {
-		return err
+// mark notes that a folder has been entered, and reports whether that is the first time.
+func (s *scan) mark(folder string) (first bool, err error) {
+	target, err := filepath.Abs(s.dir.resolve(folder))
+	if err == nil {
+		target, err = filepath.EvalSymlinks(target)
 	}
-	target, err := filepath.EvalSymlinks(absolute)
 	if err != nil || s.entered[target] {
-		return err
+		return false, err
 	}
 	s.entered[target] = true
-	entries, err := os.ReadDir(target)
+	return true, nil
+}
+
+func (s *scan) enter(folder string) error {
+	if first, err := s.mark(folder); !first {
+		return err
+	}
+	entries, err := os.ReadDir(s.dir.resolve(folder))
 	if err != nil {
 		return err
 	}

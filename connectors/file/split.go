@@ -62,6 +62,9 @@ func (s *split) moveTo(home entry) (backlog int64) {
 	if home.identity != s.identity || home.path != s.at.Path || s.pass != nil && home.size < s.pass.version.size {
 		s.endPass()
 	}
+	if home.identity != s.identity {
+		s.at.BornNanos = 0
+	}
 	s.at.Path, s.identity, s.seen = home.path, home.identity, home.version
 	s.at.Finished = s.at.Finished && s.started() && home.size == s.at.Size
 	home.saveIn(s.at)
@@ -160,7 +163,7 @@ func (s *split) record(step step) {
 		if !s.started() {
 			s.at.Opening, s.at.Gzip = step.opening, isGzip(s.at)
 		}
-		s.at.Read = step.read
+		s.at.Read, s.at.BornNanos = step.read, s.pass.bornNanos
 		s.at.Offset, s.at.Line, s.at.Unterminated = step.Offset, step.Line, step.Unterminated
 	}
 	s.pass.version.saveIn(s.at)
