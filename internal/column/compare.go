@@ -61,7 +61,7 @@ func compareLists(a *Vector, i int, b *Vector, j int) int {
 	aLen, bLen := a.Offsets[i+1]-a.Offsets[i], b.Offsets[j+1]-b.Offsets[j]
 	for k := range min(aLen, bLen) {
 		if order := CompareRows(a.Children, a.Offsets[i]+k, b.Children, b.Offsets[j]+k); order != 0 {
-			if a.isMap() && aLen == bLen && hasEntries(b, j, a, i) {
+			if a.isMap() && aLen == bLen && sameEntries(a, i, b, j) {
 				return 0
 			}
 			return order
@@ -72,14 +72,18 @@ func compareLists(a *Vector, i int, b *Vector, j int) int {
 
 func (v *Vector) isMap() bool { return v.Layout == Lists && len(v.Children) == 2 }
 
-// hasEntries reports whether map i of a has every entry of map j of b.
-func hasEntries(a *Vector, i int, b *Vector, j int) bool {
-	for wanted := b.Offsets[j]; wanted < b.Offsets[j+1]; wanted++ {
-		at := a.Offsets[i]
-		for at < a.Offsets[i+1] && CompareRows(a.Children, at, b.Children, wanted) != 0 {
-			at++
+// sameEntries reports whether map i of a and map j of b, which are equally long, differ only in order.
+func sameEntries(a *Vector, i int, b *Vector, j int) bool {
+	occurrences := func(entry int, in *Vector, row int) (n int) {
+		for at := in.Offsets[row]; at < in.Offsets[row+1]; at++ {
+			if CompareRows(a.Children, entry, in.Children, at) == 0 {
+				n++
+			}
 		}
-		if at == a.Offsets[i+1] {
+		return n
+	}
+	for entry := a.Offsets[i]; entry < a.Offsets[i+1]; entry++ {
+		if occurrences(entry, a, i) != occurrences(entry, b, j) {
 			return false
 		}
 	}

@@ -112,22 +112,24 @@ func (j *Job) hasState(name string) bool {
 	return slices.ContainsFunc(j.Nodes, func(n *Node) bool { return n.State == name })
 }
 
-// Scans returns the scans that the node's rows come from.
-func (n *Node) Scans() []*Scan {
-	var scans []*Scan
-	upstream := map[*Node]bool{n: true}
+// upstream returns the node and all that its rows come from, in the job's order.
+func (n *Node) upstream() []*Node {
+	feeds := map[*Node]bool{n: true}
 	for _, node := range slices.Backward(n.job.Nodes) {
-		if !upstream[node] {
-			continue
-		}
 		for _, input := range node.Inputs {
-			upstream[input] = true
+			feeds[input] = feeds[input] || feeds[node]
 		}
+	}
+	return slices.DeleteFunc(slices.Clone(n.job.Nodes), func(node *Node) bool { return !feeds[node] })
+}
+
+// Scans returns the scans that the node's rows come from.
+func (n *Node) Scans() (scans []*Scan) {
+	for _, node := range n.upstream() {
 		if node.Scan != nil {
 			scans = append(scans, node.Scan)
 		}
 	}
-	slices.Reverse(scans)
 	return scans
 }
 

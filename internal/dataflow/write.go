@@ -2,6 +2,7 @@ package dataflow
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/operators"
@@ -19,8 +20,23 @@ func (n *Node) Write(table string, sink connectors.Sink) {
 			Operator: func(operators.Env) operators.Operator { return operators.NewNetChanges(columns) }}), Fused
 	case sink.Mode() == connectors.Complete:
 		input, node.Exchange = input.then(&Node{Label: "keep the whole table", Columns: n.Columns, Exchange: Gather,
-			State: fmt.Sprintf("the whole of %s, as %s", table, list(columns)), Frees: "when its row is retracted",
+			State: fmt.Sprintf("the whole of %s, as %s%s", table, list(columns), input.lineage()), Frees: "when its row is retracted",
 			Operator: func(operators.Env) operators.Operator { return operators.NewWholeTable(columns) }}), Fused
 	}
 	input.then(node)
+}
+
+// lineage describes the steps that make a node's retractions. Those match the rows that were saved downstream only
+// for as long as the steps stay the same.
+func (n *Node) lineage() string {
+	var steps []string
+	for _, node := range n.upstream() {
+		if node.Updating {
+			steps = append(steps, node.Label)
+		}
+	}
+	if len(steps) == 0 {
+		return ""
+	}
+	return ", from " + strings.Join(steps, "; ")
 }
