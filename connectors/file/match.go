@@ -31,7 +31,7 @@ type matcher struct {
 	homes   map[*split]entry   // Where their files are. A changed split with no home is gone, unless files are shifting.
 
 	byIdentity map[uint64][]entry // Where a renamed file may be. Made when first needed.
-	shifting   bool               // Files moved between two scans, so one that neither saw may not be lost.
+	shifting   bool               // Files moved during the two scans, so one that neither saw may not be lost.
 }
 
 // match goes from the strongest evidence to the weakest, so that no split takes a file that is more surely another's.
@@ -95,10 +95,11 @@ func (m *matcher) findRenamed(s *split) error {
 		return err
 	}
 	for _, candidate := range m.byIdentity[s.identity] {
-		if m.isAnother(s, candidate) {
-			continue
+		another, err := m.isAnother(s, candidate)
+		if err == nil && !another {
+			err = m.offer(s, candidate)
 		}
-		if err := m.offer(s, candidate); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -106,18 +107,20 @@ func (m *matcher) findRenamed(s *split) error {
 }
 
 // isAnother reports whether a file is not the split's own, though a delete may have handed it the same identity.
-func (m *matcher) isAnother(s *split, candidate entry) bool {
+func (m *matcher) isAnother(s *split, candidate entry) (bool, error) {
 	if candidate.identity != s.identity || candidate.version == versionAt(s.at) {
-		return candidate.identity != s.identity
+		return candidate.identity != s.identity, nil
 	}
-	if file, err := os.Open(m.dir.resolve(candidate.path)); err == nil {
-		defer closeReadOnly(file)
-		if born := birthOf(file); born != 0 && s.at.BornNanos != 0 {
-			return born != s.at.BornNanos
-		}
+	file, err := m.open(candidate)
+	if err != nil {
+		return false, err
+	}
+	defer closeReadOnly(file)
+	if born := birthOf(file); born != 0 && s.at.BornNanos != 0 {
+		return born != s.at.BornNanos, nil
 	}
 	// With no birth times, a file under a new name that was written later and is no longer is taken for a new one.
-	return candidate.path != s.at.Path && s.at.Finished && candidate.size == s.at.Size
+	return candidate.path != s.at.Path && s.at.Finished && candidate.size == s.at.Size, nil
 }
 
 // indexIdentities scans again, since one scan can miss a file that is renamed while it runs.
@@ -138,6 +141,7 @@ func (m *matcher) indexIdentities() error {
 			return err
 		}
 	}
+	m.shifting = m.shifting || again.torn
 	for path, v := range m.listed {
 		m.shifting = m.shifting || again.files[path].identity != v.identity
 	}
@@ -176,19 +180,29 @@ func (m *matcher) holds(candidate entry, want *messages.FileFingerprint) (bool, 
 	if want == nil {
 		return true, nil
 	}
-	file, err := openExisting(m.dir, candidate.path)
+	file, err := m.open(candidate)
 	if err != nil {
 		return false, err
 	}
 	defer closeReadOnly(file)
-	info, err := file.Stat()
-	switch {
-	case err != nil:
-		return false, err
-	case identityOf(info) != candidate.identity:
-		return false, fmt.Errorf("%s: %w", candidate.path, errChanged)
-	}
 	return startsWith(file, want)
+}
+
+// open opens the file that a scan saw, and no other that has taken its path since.
+func (m *matcher) open(candidate entry) (*os.File, error) {
+	file, err := openExisting(m.dir, candidate.path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && identityOf(info) != candidate.identity {
+		err = fmt.Errorf("%s: %w", candidate.path, errChanged)
+	}
+	if err != nil {
+		closeReadOnly(file)
+		return nil, err
+	}
+	return file, nil
 }
 
 // checkLoss decides whether the job can go on without a split's file.
@@ -207,7 +221,11 @@ func (m *matcher) checkLoss(s *split) error {
 	case err != nil:
 		return err
 	}
-	if m.Endless() && s.at.Finished && m.isAnother(s, now) {
+	another, err := m.isAnother(s, now)
+	if err != nil {
+		return err
+	}
+	if m.Endless() && s.at.Finished && another {
 		// Another file with another first record is the log's successor. With the same one, it is an edited copy.
 		if edited, err := m.holds(now, s.at.Opening); !edited {
 			return err

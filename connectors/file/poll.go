@@ -18,8 +18,11 @@ const pollAttempts = 20
 func (r *reader) Poll() (listing connectors.Listing, err error) {
 	for range pollAttempts {
 		if listing, err = r.poll(); !errors.Is(err, errChanged) {
-			break
+			return listing, err
 		}
+	}
+	if r.follows() {
+		return connectors.Listing{}, nil // A later poll will find the files at rest.
 	}
 	return listing, err
 }
@@ -33,7 +36,7 @@ func (r *reader) poll() (connectors.Listing, error) {
 	if !found.matched && !r.Endless() && len(r.splits) == 0 {
 		return connectors.Listing{}, r.missing()
 	}
-	m := &matcher{reader: r, listed: found.files, taken: map[string]bool{}, homes: map[*split]entry{}}
+	m := &matcher{reader: r, listed: found.files, shifting: found.torn, taken: map[string]bool{}, homes: map[*split]entry{}}
 	defer m.unlock()
 	if err := m.match(); err != nil {
 		return connectors.Listing{}, err

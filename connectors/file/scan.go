@@ -18,6 +18,7 @@ type scan struct {
 	*settings
 	files   map[string]version
 	matched bool            // The path led somewhere, if only to an empty folder.
+	torn    bool            // A file went away as it was looked at, perhaps to a name that was not seen.
 	entered map[string]bool // Folders by their real paths, so that links neither loop nor repeat files.
 }
 
@@ -94,6 +95,8 @@ func reachesHidden(pattern, match string) bool {
 func (s *scan) visit(path string) error {
 	info, err := os.Stat(s.dir.resolve(path))
 	if err != nil {
+		_, notLink := os.Readlink(s.dir.resolve(path)) // A broken link stays broken.
+		s.torn = s.torn || notLink != nil
 		return unlessAbsent(err)
 	}
 	s.matched = true
@@ -147,8 +150,13 @@ func (s *scan) enter(folder string) error {
 func (s *scan) addFolder(folder string) error {
 	entries, err := os.ReadDir(s.dir.resolve(folder))
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
-			s.files[filepath.Join(folder, entry.Name())] = versionOf(info)
+		path := filepath.Join(folder, entry.Name())
+		if _, listed := s.files[path]; listed || !entry.Type().IsRegular() {
+			continue
+		}
+		info, err := entry.Info()
+		if s.torn = s.torn || isAbsent(err); err == nil {
+			s.files[path] = versionOf(info)
 		}
 	}
 	return unlessAbsent(err)
