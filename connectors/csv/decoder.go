@@ -34,7 +34,7 @@ type reader struct {
 	splitter
 	*decoder
 	targets []target
-	plain   []field // Room for splitPlain, or nil if the dialect rules it out.
+	block   []field // Of a block.
 	allUTF8 bool
 }
 
@@ -51,10 +51,7 @@ func (d *decoder) reader() *reader {
 	if r, ok := d.readers.Get().(*reader); ok {
 		return r
 	}
-	r := &reader{splitter: splitter{dialect: d.dialect}, decoder: d}
-	if len(d.delimiter) == 1 && !d.padded {
-		r.plain = make([]field, d.width)
-	}
+	r := &reader{splitter: splitter{dialect: d.dialect}, decoder: d, block: make([]field, blockFields+d.width)}
 	for _, c := range d.wanted {
 		t := target{place: d.places[c], name: d.columns[c].Name, cell: cell.NewReader(d.columns[c].Type, d.zone, d.spelling)}
 		for _, part := range d.columns[c].Type.Fields {
@@ -79,25 +76,17 @@ func (d *decoder) Decode(data []byte, into *column.Batch, spans *connectors.Span
 		r.targets[i].into = into.Columns[i]
 	}
 	for at := 0; at < len(data); {
-		// A record that starts like this may be a comment, or empty.
-		if first := data[at]; r.plain != nil && first > ' ' && first != '#' && first != d.delimiter[0] {
-			if end, next := r.splitPlain(at, r.plain); next > 0 {
-				if fault := r.readFields(r.plain); fault != nil {
-					r.reject(into, spans, scan.Span(at, end), fault)
-				} else {
-					spans.Rows = append(spans.Rows, scan.Span(at, end))
-				}
-				at = next
-				continue
-			}
+		var end int
+		at, end = r.readBlock(at, into, spans)
+		for first := true; at < len(data) && (first || at < end); first = false {
+			at = r.record(at, into, spans)
 		}
-		at = r.anyRecord(at, into, spans)
 	}
 	into.Len = len(spans.Rows)
 	return nil
 }
 
-func (r *reader) anyRecord(at int, into *column.Batch, spans *connectors.Spans) (next int) {
+func (r *reader) record(at int, into *column.Batch, spans *connectors.Spans) (next int) {
 	record := r.split(at)
 	if record.flaw == "" && r.isEmpty() && (!r.emptyIsNull() || len(r.fields) != r.width) {
 		return record.next
@@ -106,20 +95,17 @@ func (r *reader) anyRecord(at int, into *column.Batch, spans *connectors.Spans) 
 	if fault == nil {
 		fault = r.readFields(r.fields)
 	}
-	if fault != nil {
-		r.reject(into, spans, scan.Span(at, record.end), fault)
-	} else {
-		spans.Rows = append(spans.Rows, scan.Span(at, record.end))
+	span := scan.Span(at, record.end)
+	if fault == nil {
+		spans.Rows = append(spans.Rows, span)
+		return record.next
 	}
-	return record.next
-}
-
-func (r *reader) reject(into *column.Batch, spans *connectors.Spans, span connectors.Span, fault *connectors.Fault) {
-	if string(r.data[span.Start:span.End]) == r.oddHeader {
+	if string(r.data[at:record.end]) == r.oddHeader {
 		fault.Cause += "; if this line is a header, set 'csv.header' = 'true'"
 	}
 	fault.Tolerated = r.tolerant
 	scan.Reject(into, spans, span, *fault)
+	return record.next
 }
 
 func (r *reader) checkShape(record record) *connectors.Fault {

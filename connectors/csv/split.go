@@ -2,24 +2,13 @@ package csv
 
 import (
 	"bytes"
-	"math/bits"
 
+	"github.com/millrace-engine/millrace/connectors/internal/cell"
 	"github.com/millrace-engine/millrace/connectors/internal/scan"
 )
 
-// field is where a field's text lies, inside any quotes.
-type field struct {
-	start, end int32
-	form       form
-}
-
-// form says what must be undone to get a field's value.
-type form uint8
-
-const (
-	quoted  form = 1 << iota
-	encoded      // It has an escape or a doubled quote.
-)
+// field is where a field's text lies, inside any quotes. It is special if it has an escape or a doubled quote.
+type field = cell.Place
 
 // record is the outcome of splitting.
 type record struct {
@@ -51,42 +40,6 @@ func (s *splitter) peek(at int) byte {
 	return '\n'
 }
 
-// splitPlain splits a record of exactly len(fields) fields that ends in LF or CRLF, and whose quotes, if it has any,
-// are simply round fields. It returns 0 for any other record.
-func (s *splitter) splitPlain(start int, fields []field) (end, next int) {
-	data, delimiter := s.data, s.delimiter[0]
-	base, window := start, s.marks.Window(start)
-	for i := range fields {
-		for window == 0 {
-			base += scan.WindowBytes
-			window = s.marks.Window(base)
-		}
-		end = base + bits.TrailingZeros64(window)
-		window &= window - 1
-		if end >= len(data) {
-			return 0, 0
-		}
-		fields[i] = field{start: int32(start), end: int32(end)}
-		if data[end] == '"' && end == start && s.quote == '"' {
-			if fields[i], end = s.quotedField(start); end >= len(data) {
-				return 0, 0
-			}
-			base, window = end+1, s.marks.Window(end+1)
-		}
-		start = end + 1
-		if (data[end] == delimiter) == (i == len(fields)-1) {
-			return 0, 0
-		}
-	}
-	if data[end] == '\r' && start < len(data) {
-		start++
-	}
-	if data[start-1] != '\n' {
-		return 0, 0
-	}
-	return end, start
-}
-
 // split splits any record.
 func (s *splitter) split(start int) (r record) {
 	s.fields = s.fields[:0]
@@ -97,14 +50,14 @@ func (s *splitter) split(start int) (r record) {
 		var f field
 		if s.quote == 0 || s.peek(at) != s.quote {
 			f, at = s.bareField(at)
-		} else if f, at = s.quotedField(at); int(f.end) == len(s.data) {
+		} else if f, at = s.quotedField(at); int(f.End) == len(s.data) {
 			// Taking only this line for the record lets those after it be read.
-			r = s.restOfLine(int(f.start))
+			r = s.restOfLine(int(f.Start))
 			r.terminated, r.flaw, r.flawed = false, "its opening quote is never closed", len(s.fields)
 			return r
-		} else {
+		} else if len(s.delimiter) > 1 || s.peek(at) != s.delimiter[0] {
 			var rest field
-			if rest, at = s.bareField(at); r.flaw == "" && len(bytes.Trim(s.data[rest.start:rest.end], " \t")) > 0 {
+			if rest, at = s.bareField(at); r.flaw == "" && !s.isBlank(rest) {
 				r.flaw, r.flawed = "text follows its closing quote", len(s.fields)
 			}
 		}
@@ -142,44 +95,48 @@ func (s *splitter) bareField(start int) (f field, next int) {
 			break
 		}
 		if c == s.escape && c != 0 && at+1 < len(s.data) {
-			f.form = encoded
+			f.Special = true
 			at++
 		}
 	}
-	f.start, f.end = int32(start), int32(at)
+	f.Start, f.End = int32(start), int32(at)
 	return f, at
 }
 
 // quotedField reads from an opening quote to just after the closing one. If there is none, it ends with the data.
 func (s *splitter) quotedField(start int) (f field, next int) {
-	f.start, f.form = int32(start+1), quoted
+	f.Start = int32(start + 1)
 	for at := s.marks.Next(start + 1); at < len(s.data); at = s.marks.Next(at + 1) {
 		c := s.data[at]
 		if c == s.quote && s.peek(at+1) != c {
-			f.end = int32(at)
+			f.End = int32(at)
 			return f, at + 1
 		}
 		if (c == s.quote || c == s.escape && c != 0) && at+1 < len(s.data) {
-			f.form |= encoded
+			f.Special = true
 			at++
 		}
 	}
-	f.end = int32(len(s.data))
+	f.End = int32(len(s.data))
 	return f, len(s.data)
+}
+
+func (s *splitter) isQuoted(f field) bool {
+	return f.Start > 0 && s.data[f.Start-1] == s.quote && s.quote != 0
 }
 
 // value returns the text of a field, which is valid until the next call.
 func (s *splitter) value(f field) []byte {
-	at, end := int(f.start), int(f.end)
-	if f.form&encoded == 0 {
+	at, end := int(f.Start), int(f.End)
+	if !f.Special {
 		return s.data[at:end]
 	}
 	s.scratch = s.scratch[:0]
 	for at < end {
 		mark := min(s.marks.Next(at), end-1)
 		c := s.data[mark]
-		s.scratch, at = append(s.scratch, s.data[at:mark]...), mark+1
-		if at < end && c == s.quote && f.form&quoted != 0 {
+		s.scratch, at = cell.AppendRange(s.scratch, s.data, at, mark), mark+1
+		if at < end && c == s.quote && s.isQuoted(f) {
 			at++
 		} else if at < end && c == s.escape && c != 0 {
 			c, at = unescape(s.data[at]), at+1
@@ -203,10 +160,19 @@ func unescape(c byte) byte {
 	return c
 }
 
+func (s *splitter) isBlank(f field) bool {
+	for _, c := range s.data[f.Start:f.End] {
+		if c != ' ' && c != '\t' {
+			return false
+		}
+	}
+	return true
+}
+
 // isEmpty reports whether the last record has nothing but delimiters and spaces.
 func (s *splitter) isEmpty() bool {
 	for _, f := range s.fields {
-		if f.form != 0 || len(bytes.Trim(s.data[f.start:f.end], " \t")) > 0 {
+		if s.isQuoted(f) || !s.isBlank(f) {
 			return false
 		}
 	}

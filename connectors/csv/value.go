@@ -14,18 +14,10 @@ import (
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
-// readFields appends the wanted fields of a record. The loop itself deals with the values that need no second look.
+// readFields appends the wanted fields of a record.
 func (r *reader) readFields(fields []field) *connectors.Fault {
-	simple := r.allUTF8 && len(fields) >= r.width
 	for i := range r.targets {
 		t := &r.targets[i]
-		if simple && t.parts == nil {
-			f := fields[t.place]
-			if size := int(f.end - f.start); size > 0 && size != len(r.null) && f.form&encoded == 0 &&
-				t.cell.Read(t.into, r.data, int(f.start), int(f.end)) == nil {
-				continue
-			}
-		}
 		if err := r.readField(t, fields); err != nil {
 			return &connectors.Fault{Column: t.name, Cause: err.Error()}
 		}

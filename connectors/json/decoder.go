@@ -28,9 +28,10 @@ type reader struct {
 	fault      connectors.Fault
 
 	*decoder
-	root  *node
-	into  *column.Batch
-	spans *connectors.Spans
+	root     *node
+	template template
+	into     *column.Batch
+	spans    *connectors.Spans
 
 	unescaped, brackets []byte // Scratch.
 	entries             []int32
@@ -72,7 +73,7 @@ func (d *decoder) Decode(data []byte, into *column.Batch, spans *connectors.Span
 	defer d.release(r)
 	r.begin(data, into, spans)
 	for at := 0; at < len(data); {
-		at = r.record(at)
+		at = r.records(at)
 	}
 	into.Len = len(spans.Rows)
 	return nil

@@ -1,19 +1,15 @@
 package json
 
-import "encoding/binary"
-
 // maxKeys bounds how many unknown keys of one kind of object are remembered. Those beyond it are merely slower.
 const maxKeys = 512
 
 // key is a name that has been seen in an object, or that the table declares.
 type key struct {
-	// The first 16 bytes of spelt, so that two comparisons recognise most keys.
-	words, masks [2]uint64
-	spelt        string // With its quotes and the colon.
-	next         *key   // What followed it last time.
-	field        *node  // Nil if its value is skipped.
-	name         string
-	declared     bool
+	spelt    literal // With its quotes and the colon.
+	next     *key    // What followed it last time.
+	field    *node   // Nil if its value is skipped.
+	name     string
+	declared bool
 }
 
 // keys are those of one kind of object. Records of one input mostly repeat their order, so each predicts the next.
@@ -26,20 +22,14 @@ type keys struct {
 
 func newKeys() *keys {
 	k := &keys{byName: map[string]*key{}}
-	k.other.words[0] = 1 // Outside its mask, so that nothing matches.
+	k.other.spelt.words[0] = 1 // Outside its mask, so that nothing matches.
 	k.start.next, k.other.next = &k.other, &k.other
 	return k
 }
 
 func (k *keys) add(name string) *key {
-	added := &key{name: name, spelt: string(appendString(nil, []byte(name))) + ":", next: &k.other}
-	var bytes, mask [16]byte
-	for i := range copy(bytes[:], added.spelt) {
-		mask[i] = 0xff
-	}
-	for i := range added.words {
-		added.words[i], added.masks[i] = binary.LittleEndian.Uint64(bytes[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
-	}
+	added := &key{name: name, next: &k.other}
+	added.spelt.set(append(appendString(nil, []byte(name)), ':'))
 	k.byName[name] = added
 	return added
 }
@@ -63,9 +53,4 @@ func (k *keys) find(name []byte) *key {
 		*slot = k.byName[string(name)]
 	}
 	return *slot
-}
-
-// starts reports whether text agrees with the key as far as both go.
-func (k *key) starts(text *[16]byte) bool {
-	return (binary.LittleEndian.Uint64(text[:])&k.masks[0]^k.words[0])|(binary.LittleEndian.Uint64(text[8:])&k.masks[1]^k.words[1]) == 0
 }

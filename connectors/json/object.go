@@ -48,62 +48,34 @@ func (n *node) bind(vectors []*column.Vector) {
 	}
 }
 
-// object reads the members of an object into the fields of a row. Nearly all time is spent here, so the loop itself
-// deals with an expected key and with a string or number that is plain, and calls out for the rest.
+// object reads the members of an object into the fields of a row.
 func (r *reader) object(n *node, at, depth int) int {
 	n.count++
-	data, last, missing := r.data, &n.keys.start, len(n.children)
-	if at = r.space(at + 1); r.peek(at) == '}' {
-		return r.fillMissing(n, at+1)
-	}
-	for {
+	last, missing := &n.keys.start, len(n.children)
+	at, more := r.firstItem(at, '}')
+	for more {
 		k := last.next
-		if end := at + len(k.spelt); at+16 <= len(data) && k.starts((*[16]byte)(data[at:])) &&
-			(len(k.spelt) <= 16 || end <= len(data) && string(data[at:end]) == k.spelt) {
-			at = end
+		if k.spelt.isAt(r.data, at) {
+			at += len(k.spelt.text)
 		} else if k, at = r.unexpectedKey(n, at); at == failed {
 			return failed
-		} else {
-			last.next = k
 		}
-		last, at = k, r.space(at)
-
-		field := k.field
-		if field != nil {
-			if field.readIn == n.count {
-				field.into.Truncate(field.into.Len() - 1) // The last of two equal keys counts.
-				missing++
-			}
+		last.next, last = k, k
+		if field := k.field; field != nil && field.readIn == n.count {
+			field.into.Truncate(field.into.Len() - 1) // The last of two equal keys counts.
+		} else if field != nil {
 			field.readIn = n.count
 			missing--
 		}
-		start, end, next := at, failed, failed
-		if c := r.peek(at); c == '"' {
-			if quote := r.marks.Next(at + 1); quote < len(data) && data[quote] == '"' && r.allUTF8 {
-				start, end, next = at+1, quote, quote+1
-			}
-		} else if c-'0' <= 9 {
-			end = shortInteger(data, at)
-			next = end
+		if at = r.value(k.field, r.space(at), depth+1); at == failed {
+			return r.blame(n, k)
 		}
-		if next == failed || field != nil && (!field.scalar || field.cell.Read(field.into, data, start, end) != nil) {
-			if next = r.value(field, at, depth+1); next == failed {
-				return r.blame(n, k)
-			}
-		}
-
-		switch at = r.space(next); r.peek(at) {
-		case ',':
-			at = r.space(at + 1)
-		case '}':
-			if missing > 0 {
-				return r.fillMissing(n, at+1)
-			}
-			return at + 1
-		default:
-			return r.unexpected(at, "',' or '}'")
-		}
+		at, more = r.nextItem(at, '}')
 	}
+	if missing > 0 && at != failed {
+		return r.fillMissing(n, at)
+	}
+	return at
 }
 
 func (r *reader) unexpectedKey(n *node, at int) (*key, int) {

@@ -116,24 +116,27 @@ func (r *reader) key(at int) (name []byte, next int) {
 	return name, at + 1
 }
 
-// shortInteger returns the end of a whole number of up to 15 digits, or failed if something else starts with the
-// digit at at.
-func shortInteger(data []byte, at int) int {
-	if at+16 > len(data) {
-		return failed
+// countDigits returns how many digits a value starts with.
+func countDigits(value *[16]byte) int {
+	count := bits.TrailingZeros64(cell.NotDigits(binary.LittleEndian.Uint64(value[:]))) >> 3
+	if count == 8 {
+		count += bits.TrailingZeros64(cell.NotDigits(binary.LittleEndian.Uint64(value[8:]))) >> 3
 	}
-	window := (*[16]byte)(data[at:])
-	size := bits.TrailingZeros64(cell.NotDigits(binary.LittleEndian.Uint64(window[:]))) / 8
-	if size == 8 {
-		size += bits.TrailingZeros64(cell.NotDigits(binary.LittleEndian.Uint64(window[8:]))) / 8
-	}
-	if size == 16 || window[size] == '.' || window[size]|0x20 == 'e' || window[0] == '0' && size > 1 {
-		return failed
-	}
-	return at + size
+	return count
+}
+
+// isWholeNumber reports whether the size digits that a value starts with are all of a number.
+func isWholeNumber(value *[16]byte, size int) bool {
+	return uint(size-1) < 15 && value[size&15] != '.' && value[size&15]|0x20 != 'e' && (value[0] != '0' || size == 1)
 }
 
 func (r *reader) skipNumber(at int) int {
+	if at+16 <= len(r.data) {
+		value := (*[16]byte)(r.data[at:])
+		if size := countDigits(value); isWholeNumber(value, size) {
+			return at + size
+		}
+	}
 	if r.peek(at) == '-' {
 		at++
 	}

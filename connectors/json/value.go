@@ -16,6 +16,15 @@ func (r *reader) value(n *node, at, depth int) int {
 	if n == nil {
 		return r.skipValue(at, depth)
 	}
+	if n.scalar && r.allUTF8 && at+16 <= len(r.data) { // The commonest values need no more than this.
+		if value := (*[16]byte)(r.data[at:]); value[0] == '"' {
+			if quote := r.marks.Next(at + 1); r.peek(quote) == '"' && n.cell.Read(n.into, r.data, at+1, quote) == nil {
+				return quote + 1
+			}
+		} else if size := countDigits(value); isWholeNumber(value, size) && n.cell.Read(n.into, r.data, at, at+size) == nil {
+			return at + size
+		}
+	}
 	if !r.tolerant {
 		return r.typedValue(n, at, depth)
 	}
@@ -47,7 +56,7 @@ func (r *reader) typedValue(n *node, at, depth int) int {
 	case c == 'n':
 		n.into.AppendNull()
 		return next
-	case n.scalar && c != '{' && c != '[' && !t.IsBinary():
+	case n.scalar && c != '{' && c != '[':
 		return r.scalar(n, r.data[at:next], next)
 	case t.IsText():
 		return r.scalar(n, r.compact(r.data[at:next]), next)

@@ -96,7 +96,7 @@ func (r *Reader) Read(into *column.Vector, data []byte, start, end int) error {
 }
 
 // ShortText is how many bytes [AppendRange] moves at once, if data has that many from start on.
-const ShortText = 48
+const ShortText = 32
 
 // AppendRange adds data[start:end] to dst. For short text it moves a fixed number of bytes, which costs neither a
 // call nor a guess at the length.
@@ -105,7 +105,8 @@ func AppendRange(dst, data []byte, start, end int) []byte {
 	if end-start > ShortText || start+ShortText > len(data) || n+ShortText > cap(dst) {
 		return append(dst, data[start:end]...)
 	}
-	*(*[ShortText]byte)(dst[n : n+ShortText]) = [ShortText]byte(data[start:])
+	moved := [ShortText]byte(data[start:]) // By way of a copy, the compiler knows that the two do not overlap.
+	*(*[ShortText]byte)(dst[n : n+ShortText]) = moved
 	return dst[:n+end-start]
 }
 

@@ -3,6 +3,7 @@ package cell
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/millrace-engine/millrace/internal/text"
@@ -14,10 +15,24 @@ type stampReader struct {
 	date     [2]uint64 // Its bytes, and the T or space after them.
 	midnight int64     // In seconds.
 
+	minute minute
+
 	perSecond    int64
 	tick         [9]int64 // What the last of so many fractional digits is worth; 0 if it is too fine.
 	plain, withZ bool     // Whether a time with no offset, and one with Z, is stored as it is written.
 }
+
+// minute is that of the last timestamp with milliseconds, for [stampReader.run].
+type minute struct {
+	text  [2]uint64
+	ticks int64
+	size  int32 // Of that timestamp.
+}
+
+const (
+	secondsEnd = len("2024-01-31 23:59:59")
+	millisEnd  = 23
+)
 
 func newStampReader(t types.Type, zone *time.Location) stampReader {
 	epoch := time.Unix(0, 0).In(zone)
@@ -25,7 +40,7 @@ func newStampReader(t types.Type, zone *time.Location) stampReader {
 	utc := text.WallClock(0, zone) == 0 && from.IsZero() && until.IsZero()
 	instants := t.Kind == types.KindTimestampLTZ
 	s := stampReader{perSecond: t.TicksPerSecond(), plain: utc || !instants, withZ: utc || instants}
-	s.date[1] = math.MaxUint64 // No text matches this.
+	s.date[1], s.minute.size = math.MaxUint64, -1 // No text matches these.
 	for digits := 1; digits <= min(t.Precision, 8); digits++ {
 		s.tick[digits] = s.perSecond / powersOfTen[digits]
 	}
@@ -34,11 +49,10 @@ func newStampReader(t types.Type, zone *time.Location) stampReader {
 
 func (s *stampReader) read(value []byte) (ticks int64, ok bool) {
 	const (
-		secondsEnd = len("2024-01-31 23:59:59")
 		colons     = 0x0000ff0000ff0000
 		clockShape = zeros&^colons | ':'*ones&colons
 	)
-	asWritten := s.plain
+	asWritten, size := s.plain, len(value)
 	if len(value) > secondsEnd && value[len(value)-1] == 'Z' {
 		asWritten, value = s.withZ, value[:len(value)-1]
 	}
@@ -63,6 +77,10 @@ func (s *stampReader) read(value []byte) (ticks int64, ok bool) {
 		return 0, false
 	}
 	n, ok := leadingDigits(word(value, len(value)-8)>>(uint(-8*fraction)&63), fraction)
+	if len(value) == millisEnd {
+		s.minute.text, s.minute.size = [2]uint64{word(value, 0), word(value, 8)}, int32(size)
+		s.minute.ticks = ticks - int64(second)*s.perSecond
+	}
 	return ticks + int64(n)*s.tick[fraction], ok
 }
 
@@ -90,11 +108,11 @@ func (s *stampWriter) write(dst []byte, seconds, nanos int64, digits int, separa
 	if second >= 60 || s.prefix == nil {
 		second = uint64(seconds%60+60) % 60
 		s.minute = seconds - int64(second)
-		s.prefix = text.AppendTimestamp(s.prefix[:0], s.minute, 0, 0)
+		s.prefix = text.AppendTimestamp(slices.Grow(s.prefix[:0], ShortText), s.minute, 0, 0)
 		s.prefix[len(s.prefix)-len(" 23:59:00")] = separator
 		s.prefix = s.prefix[:len(s.prefix)-2]
 	}
-	dst = append(append(dst, s.prefix...), byte('0'+second/10), byte('0'+second%10), '.', byte('0'+nanos/1e8))
+	dst = append(AppendRange(dst, s.prefix[:cap(s.prefix)], 0, len(s.prefix)), byte('0'+second/10), byte('0'+second%10), '.', byte('0'+nanos/1e8))
 	if digits == 0 {
 		return dst[:len(dst)-2]
 	}

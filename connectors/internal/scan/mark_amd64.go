@@ -1,6 +1,13 @@
 package scan
 
-// mark is [markPortable] in SSE2, which every amd64 processor has.
-//
+import "golang.org/x/sys/cpu"
+
+func mark(marks, blocks []byte, a, b, c byte) (ascii bool) {
+	if cpu.X86.HasAVX2 {
+		return markAVX2(marks, blocks, a, b, c)
+	}
+	return markPortable(marks, blocks, a, b, c)
+}
+
 //go:noescape
-func mark(marks, blocks []byte, a, b, c byte) (ascii bool)
+func markAVX2(marks, blocks []byte, a, b, c byte) (ascii bool)
