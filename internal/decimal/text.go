@@ -19,14 +19,21 @@ func Parse(text []byte, precision, scale int) (Value, error) {
 	return v, nil
 }
 
+// Shortest returns the fewest digits that stand for a number of 32 or 64 bits, and their scale, which may be
+// negative. It returns false for infinity and NaN.
+func Shortest(f float64, bits int) (v Value, scale int, ok bool) {
+	var buffer [32]byte
+	n, ok := split(strconv.AppendFloat(buffer[:0], f, 'e', -1, bits))
+	scale = len(n.fraction) - n.exponent
+	v, _ = n.value(scale)
+	return v, scale, ok
+}
+
 // FromFloat rounds the shortest decimal that stands for f. It returns false on overflow, infinity or NaN.
 func FromFloat(f float64, scale int) (Value, bool) {
-	var buffer [32]byte
-	n, ok := split(strconv.AppendFloat(buffer[:0], f, 'e', -1, 64))
-	if !ok {
-		return Value{}, false
-	}
-	return n.value(scale)
+	v, from, finite := Shortest(f, 64)
+	v, fits := v.Rescale(from, scale)
+	return v, finite && fits
 }
 
 // numeral is the parts of a written number.

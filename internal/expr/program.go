@@ -48,29 +48,9 @@ func (o output) eval(n int) (*column.Vector, error) {
 		o.filled.Truncate(n)
 		return o.filled, nil
 	case value != nil:
-		return o.filled, repeat(o.filled, value, n-o.filled.Len())
+		return o.filled, kernel.Copy(o.filled, value, n-o.filled.Len())
 	}
 	return o.node.flat()
-}
-
-// repeat appends the one row of value n times.
-func repeat(out, value *column.Vector, n int) error {
-	if err := kernel.CheckBatch(n * value.Size()); err != nil {
-		return err
-	}
-	for range n {
-		out.AppendRow(value, 0)
-	}
-	return nil
-}
-
-// repeatOrCopy appends n rows of a kernel's argument.
-func repeatOrCopy(out, arg *column.Vector, n int) error {
-	if arg.Len() != n {
-		return repeat(out, arg, n)
-	}
-	out.AppendAll(arg)
-	return nil
 }
 
 // Filter finds the rows that meet a condition. It belongs to one goroutine.

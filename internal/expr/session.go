@@ -107,7 +107,7 @@ func (s Session) cast(name string, e *Expr, to types.Type) (*Expr, error) {
 func Field(row *Expr, index int) *Expr {
 	field := row.Type.Fields[index]
 	extract := func(out *column.Vector, args []*column.Vector, n int) error {
-		return repeatOrCopy(out, args[0].Children[index], n)
+		return kernel.Copy(out, args[0].Children[index], n)
 	}
 	e := newCall(&function.Resolved{
 		Call:      function.Call{Name: fieldName, Result: field.Type},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/expr/cast"
 	"github.com/millrace-engine/millrace/internal/expr/function"
 	"github.com/millrace-engine/millrace/internal/expr/kernel"
 	"github.com/millrace-engine/millrace/internal/types"
@@ -22,7 +23,7 @@ var conditionals = []function.Definition{
 	function.New("IF(condition BOOLEAN, then T, otherwise T) T", "The second argument if the condition is TRUE, or else the third.", nil).As(function.Case),
 	function.New("COALESCE(value T, more T...) T", "The first value that is not NULL.", nil).As(function.Coalesce),
 	function.New("IFNULL or NVL(value T, otherwise T) T", "The value, or the other if it is NULL.", nil).As(function.Coalesce),
-	function.New("NULLIF(value T, unwanted T) T", "The value, or NULL if it equals the other.", kernel.Try2(nullIf)).As(function.SeesNulls),
+	function.Bound("NULLIF(value ANY, unwanted ANY) ANY", "The value, or NULL if it equals the other.", bindNullIf).As(function.SeesNulls),
 	function.Bound("TYPEOF(value ANY) STRING", "The name of the value's type.", bindTypeOf).As(function.SeesNulls),
 }
 
@@ -54,11 +55,31 @@ func bindCase(c *function.Call) (_ kernel.Kernel, err error) {
 	return nil, err
 }
 
-func nullIf(value, unwanted kernel.Cell) (kernel.Cell, error) {
-	if value.Compare(unwanted) == 0 {
-		return value, kernel.ErrNull
+// bindNullIf casts the value only to compare it, since the result keeps the value's own type.
+func bindNullIf(c *function.Call) (kernel.Kernel, error) {
+	if err := makeComparable(c); err != nil {
+		return nil, err
 	}
-	return value, nil
+	compared, equal, operands := column.New(c.Args[0]), column.New(types.Boolean), make([]*column.Vector, 2)
+	convert, err := cast.New(c.Result, compared.Type, c.Zone, false)
+	c.Args[0] = c.Result
+	return func(out *column.Vector, args []*column.Vector, n int) error {
+		copy(operands, args)
+		if !compared.Type.Equal(out.Type) {
+			compared.Reset()
+			if err := convert(compared, args, args[0].Len()); err != nil {
+				return err
+			}
+			operands[0] = compared
+		}
+		err := errors.Join(relation{equal: true}.kernel(equal, operands, n), kernel.Copy(out, args[0], n))
+		for row, same := range equal.Bools {
+			if same && !kernel.At(args[1], row).IsNull() {
+				out.Nulls.Add(row)
+			}
+		}
+		return err
+	}, err
 }
 
 func bindTypeOf(c *function.Call) (kernel.Kernel, error) {

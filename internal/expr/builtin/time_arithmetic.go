@@ -12,7 +12,7 @@ import (
 )
 
 var timeArithmetic = []function.Definition{
-	function.Bound("+(time DATETIME, by INTERVAL) DATETIME", "A later time. Adding months stops at the end of a shorter month.", shift(1)),
+	function.Bound("+(time DATETIME, by INTERVAL) DATETIME", "A later time. Adding months stops at the end of a shorter month. A DATE moves by whole days.", shift(1)),
 	function.Bound("+(by INTERVAL, time DATETIME) DATETIME", "The same.", swapped(shift(1))),
 	function.Bound("-(time DATETIME, by INTERVAL) DATETIME", "An earlier time.", shift(-1)),
 	function.Bound("+(a INTERVAL, b INTERVAL) INTERVAL", "The sum of two intervals of one kind.", addition.bindIntervals),
@@ -65,8 +65,6 @@ func shift(sign int64) binder {
 		unit := span{millis: sign}
 		if c.Args[1].Kind == types.KindIntervalMonths {
 			unit = span{months: sign}
-		} else if millis, ok := c.Int(1); ok && millis%calendar.MillisPerDay != 0 && c.Args[0].Kind == types.KindDate {
-			c.Args[0] = types.Timestamp(0)
 		}
 		c.Result = c.Args[0]
 		if c.Result.IsTimestamp() && c.Result.TicksPerSecond() == 1e3 && unit.months == 0 {

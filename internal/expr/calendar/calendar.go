@@ -25,19 +25,6 @@ func FloorDiv(n, divisor int64) (quotient, rest int64) {
 	return quotient, rest
 }
 
-// Split turns a timestamp's ticks into seconds and nanoseconds.
-func Split(ticks, ticksPerSecond int64) (seconds, nanos int64) {
-	switch ticksPerSecond { // Dividing by a constant is several times faster.
-	case 1e3:
-		seconds, ticks = FloorDiv(ticks, 1e3)
-		return seconds, ticks * 1e6
-	case 1e6:
-		seconds, ticks = FloorDiv(ticks, 1e6)
-		return seconds, ticks * 1e3
-	}
-	return FloorDiv(ticks, 1e9)
-}
-
 var nanosPerDigit = [...]int64{1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
 
 // Join returns the ticks of a timestamp of type t, cut to its precision, and false if t cannot hold it.

@@ -77,16 +77,21 @@ func (z *Zone) find(instant int64) {
 	}
 }
 
-// Instant returns when the zone's clocks show a time. As in Java, a time that is repeated means its first
+// Instant returns when the zone's clocks show a time. As in java.time, a time that is repeated means its first
 // occurrence, and one that is skipped moves later by the length of the gap.
 func (z *Zone) Instant(wall int64) int64 {
-	dayBefore, dayAfter := wall-SecondsPerDay, wall+SecondsPerDay
-	early := wall - (z.Wall(dayBefore) - dayBefore)
-	if z.Wall(early) == wall {
-		return early
+	if instant := z.byOffsetAt(wall, wall-SecondsPerDay); z.Wall(instant) == wall {
+		return instant
 	}
-	if late := wall - (z.Wall(dayAfter) - dayAfter); z.Wall(late) == wall {
-		return late
-	}
-	return early
+	return z.LastInstant(wall)
 }
+
+// LastInstant is like [Zone.Instant], but a time that is repeated means its second occurrence.
+func (z *Zone) LastInstant(wall int64) int64 {
+	if instant := z.byOffsetAt(wall, wall+SecondsPerDay); z.Wall(instant) == wall {
+		return instant
+	}
+	return z.byOffsetAt(wall, wall-SecondsPerDay)
+}
+
+func (z *Zone) byOffsetAt(wall, instant int64) int64 { return wall - (z.Wall(instant) - instant) }

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/expr/calendar"
 	"github.com/millrace-engine/millrace/internal/expr/kernel"
+	"github.com/millrace-engine/millrace/internal/text"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
@@ -155,7 +156,7 @@ func betweenTimes(from, to types.Type, location *time.Location) converter {
 		if to.Kind == types.KindTimestampLTZ {
 			seconds = zone.Instant(seconds)
 		}
-		return appendTime(out, seconds, nanos)
+		return AppendTime(out, seconds, nanos)
 	}
 }
 
@@ -170,14 +171,15 @@ func WallClock(t types.Type, location *time.Location) func(int64) (seconds, nano
 	case types.KindTimestampLTZ:
 		zone := calendar.NewZone(location)
 		return func(ticks int64) (int64, int64) {
-			seconds, nanos := calendar.Split(ticks, perSecond)
+			seconds, nanos := text.SplitTicks(ticks, perSecond)
 			return zone.Wall(seconds), nanos
 		}
 	}
-	return func(ticks int64) (int64, int64) { return calendar.Split(ticks, perSecond) }
+	return func(ticks int64) (int64, int64) { return text.SplitTicks(ticks, perSecond) }
 }
 
-func appendTime(out *column.Vector, seconds, nanos int64) error {
+// AppendTime adds a row to a vector of DATE, TIME or timestamps, dropping what that type does not hold.
+func AppendTime(out *column.Vector, seconds, nanos int64) error {
 	value, ofDay := calendar.FloorDiv(seconds, calendar.SecondsPerDay)
 	ok := true
 	switch out.Type.Kind {

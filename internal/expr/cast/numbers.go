@@ -19,10 +19,10 @@ func betweenNumbers(from, to types.Type) converter {
 		}
 	case from.IsInteger() && (to.IsNumeric() || to.Kind == types.KindBoolean || isInterval(to)), isInterval(from) && to.IsInteger():
 		return func(out, in *column.Vector, row int) error { return appendInteger(out, in.Ints[row]) }
-	case from.IsFloating() && to.IsNumeric():
+	case from.IsFloating() && (to.IsNumeric() || to.Kind == types.KindBoolean):
 		return func(out, in *column.Vector, row int) error { return appendFloat(out, in.Floats[row]) }
-	case from.Kind == types.KindDecimal && to.IsNumeric():
-		return func(out, in *column.Vector, row int) error { return appendDecimal(out, in.Decimals[row], from.Scale) }
+	case from.Kind == types.KindDecimal && (to.IsNumeric() || to.Kind == types.KindBoolean):
+		return func(out, in *column.Vector, row int) error { return AppendDecimal(out, in.Decimals[row], from.Scale) }
 	}
 	return nil
 }
@@ -34,19 +34,22 @@ func appendInteger(out *column.Vector, n int64) error {
 	case column.Floats:
 		return appendFloat(out, float64(n))
 	case column.Decimals:
-		return appendDecimal(out, decimal.FromInt(n), 0)
+		return AppendDecimal(out, decimal.FromInt(n), 0)
 	default:
-		out.Ints = append(out.Ints, n)
 		if out.Type.IsInteger() {
-			least, greatest := out.Type.IntegerRange()
-			return overflowUnless(least <= n && n <= greatest, out)
+			if least, greatest := out.Type.IntegerRange(); n < least || n > greatest {
+				return kernel.Overflow(out.Type)
+			}
 		}
+		out.Ints = append(out.Ints, n)
 	}
 	return nil
 }
 
 func appendFloat(out *column.Vector, f float64) error {
 	switch out.Type.Kind {
+	case types.KindBoolean:
+		out.Bools = append(out.Bools, f != 0)
 	case types.KindFloat:
 		out.Floats = append(out.Floats, float64(float32(f)))
 	case types.KindDouble:
@@ -64,9 +67,10 @@ func appendFloat(out *column.Vector, f float64) error {
 	return nil
 }
 
-func appendDecimal(out *column.Vector, value decimal.Value, scale int) error {
+// AppendDecimal converts a decimal to the type of a vector of numbers, and appends it.
+func AppendDecimal(out *column.Vector, value decimal.Value, scale int) error {
 	switch out.Layout {
-	case column.Floats:
+	case column.Bools, column.Floats:
 		return appendFloat(out, value.Float(scale))
 	case column.Decimals:
 		value, ok := value.Rescale(scale, out.Type.Scale)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -20,8 +19,8 @@ func toText(from, to types.Type, zone *time.Location) converter {
 		start := len(out.Data)
 		if from.IsText() {
 			out.Data = append(out.Data, in.Bytes(row)...)
-		} else if out.Data = text.AppendValue(out.Data, in, row, zone); !utf8.Valid(out.Data[start:]) {
-			out.Data = append(out.Data[:start], bytes.ToValidUTF8(out.Data[start:], []byte("\uFFFD"))...)
+		} else {
+			out.Data = kernel.MendText(text.AppendValue(out.Data, in, row, zone), start)
 		}
 		if to.Precision == 0 {
 			out.EndString()
@@ -62,41 +61,34 @@ func endPadded(out *column.Vector, fixedLength bool, pad byte, missing int) erro
 }
 
 func fromText(to types.Type, zone *time.Location) converter {
-	var parse text.Parser
-	switch {
-	case to.Kind == types.KindBoolean:
-		return parseBoolean
-	case to.IsInteger():
-		parse = parseInteger
-	case to.Kind == types.KindDate:
-		parse = parseDate
-	case to.IsNumeric(), isTemporal(to):
-		parse = text.NewParser(to, zone)
-	default:
+	parse, err := FromText(to, zone)
+	if err != nil {
 		return nil
 	}
-	return func(out, in *column.Vector, row int) error { return parse(out, bytes.TrimSpace(in.Bytes(row))) }
+	return func(out, in *column.Vector, row int) error { return parse(out, in.Bytes(row)) }
+}
+
+// FromText returns the parser that a cast from text uses.
+func FromText(to types.Type, zone *time.Location) (text.Parser, error) {
+	switch {
+	case to.IsInteger():
+		return parseInteger, nil
+	case to.Kind == types.KindDate:
+		return parseDate, nil
+	case to.Kind == types.KindBoolean, to.IsNumeric(), to.IsText(), isTemporal(to):
+		return text.NewParser(to, zone), nil
+	}
+	return nil, refusal(types.String, to)
 }
 
 var (
-	errBoolean = errors.New("the text is not TRUE, FALSE, T, F, YES, NO, Y, N, 1 or 0")
 	errInteger = errors.New("the text is not a whole number")
 	errDate    = errors.New("the text is not a date such as 2024-01-31")
 )
 
-func parseBoolean(out, in *column.Vector, row int) error {
-	for i, word := range [...]string{"true", "false", "t", "f", "yes", "no", "y", "n", "1", "0"} {
-		if strings.EqualFold(kernel.Text(in, row), word) {
-			out.Bools = append(out.Bools, i%2 == 0)
-			return nil
-		}
-	}
-	return errBoolean
-}
-
 // parseInteger drops a fraction.
 func parseInteger(out *column.Vector, number []byte) error {
-	whole, fraction, _ := bytes.Cut(number, []byte("."))
+	whole, fraction, _ := bytes.Cut(bytes.TrimSpace(number), []byte("."))
 	if len(bytes.Trim(fraction, "0123456789")) > 0 {
 		return errInteger
 	}
@@ -124,6 +116,7 @@ func parseDate(out *column.Vector, date []byte) error {
 
 // ParseDate reads a year, then perhaps a month and a day, and ignores a time after them.
 func ParseDate(date []byte) (days int64, ok bool) {
+	date = bytes.TrimSpace(date)
 	if end := bytes.IndexAny(date, " T"); end >= 0 {
 		date = date[:end]
 	}

@@ -3,8 +3,10 @@
 package kernel
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/millrace-engine/millrace/internal/column"
@@ -85,14 +87,37 @@ func EachRow(out *column.Vector, n int, add func(row int) error) error {
 	return nil
 }
 
-// Text returns a row of text or bytes without copying, so the string is valid only until the vector changes.
-func Text(v *column.Vector, row int) string {
-	value := v.Bytes(row)
-	return unsafe.String(unsafe.SliceData(value), len(value))
+// Copy appends n rows of an argument to out.
+func Copy(out, arg *column.Vector, n int) error {
+	if arg.Len() == n {
+		out.AppendAll(arg)
+		return nil
+	}
+	if err := CheckBatch(n * arg.Size()); err != nil {
+		return err
+	}
+	for range n {
+		out.AppendRow(arg, 0)
+	}
+	return nil
 }
+
+// Text returns a row of text or bytes without copying, so the string is valid only until the vector changes.
+func Text(v *column.Vector, row int) string { return String(v.Bytes(row)) }
+
+// String returns b as a string without copying, so it is valid only until b changes.
+func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // Bytes returns the bytes of s without copying. They must not be changed.
 func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+// MendText replaces what is not UTF-8 in dst, from start on, with U+FFFD.
+func MendText(dst []byte, start int) []byte {
+	if len(dst) <= start || utf8.Valid(dst[start:]) {
+		return dst
+	}
+	return append(dst[:start], string(bytes.Runes(dst[start:]))...)
+}
 
 // Cell is one value of any type.
 type Cell struct {
@@ -108,6 +133,15 @@ func (c Cell) IsNull() bool { return c.Vector.IsNull(c.Row) }
 
 // Text returns a value of text or bytes, as the function [Text] does.
 func (c Cell) Text() string { return Text(c.Vector, c.Row) }
+
+// Int returns a value that is stored as an integer.
+func (c Cell) Int() int64 { return c.Vector.Ints[c.Row] }
+
+// Bool returns a BOOLEAN.
+func (c Cell) Bool() bool { return c.Vector.Bools[c.Row] }
+
+// Part returns a row of one of the vector's children.
+func (c Cell) Part(child, row int) Cell { return Cell{c.Vector.Children[child], row} }
 
 // Span returns which rows of the vector's children make up an array or map.
 func (c Cell) Span() (first, end int) { return c.Vector.Offsets[c.Row], c.Vector.Offsets[c.Row+1] }

@@ -50,6 +50,17 @@ var accesses = []any{
 	},
 }
 
+// Func0 lifts a function of no arguments.
+func Func0[R Value](f func() R) Kernel {
+	put := accessTo[R]().put
+	return func(out *column.Vector, _ []*column.Vector, n int) error {
+		for range n {
+			put(out, f())
+		}
+		return nil
+	}
+}
+
 // Func1 lifts a function of one argument that always has a result.
 func Func1[A, R Value](f func(A) R) Kernel {
 	put := accessTo[R]().put

@@ -6,24 +6,22 @@ import (
 	"github.com/millrace-engine/millrace/internal/column"
 )
 
-// MergeKeys leaves one entry for each key in the last row of a vector of maps: the first key's place, and the last
-// one's value.
+// MergeKeys leaves one entry for each key in the last row of a vector of maps, with the first key's place and the
+// last one's value. In a vector of arrays it leaves the first occurrence of each element.
 func MergeKeys(out *column.Vector) {
 	row := out.Len() - 1
 	first, end := Cell{out, row}.Span()
-	keys, values := out.Children[0], out.Children[1]
-	if !hasRepeats(keys, first, end) {
+	if !hasRepeats(out.Children[0], first, end) {
 		return
 	}
-	firsts, lasts := Distinct(keys, first, end)
-	keptKeys, keptValues := column.New(keys.Type), column.New(values.Type)
-	keptKeys.AppendRows(keys, firsts)
-	keptValues.AppendRows(values, lasts)
-	keys.Truncate(first)
-	values.Truncate(first)
-	keys.AppendAll(keptKeys)
-	values.AppendAll(keptValues)
-	out.Offsets[row+1] = keys.Len()
+	firsts, lasts := distinct(out.Children[0], first, end)
+	for i, child := range out.Children {
+		kept := column.New(child.Type)
+		kept.AppendRows(child, [...][]int32{firsts, lasts}[i])
+		child.Truncate(first)
+		child.AppendAll(kept)
+	}
+	out.Offsets[row+1] = first + len(firsts)
 }
 
 // hasRepeats allocates nothing for a few rows, and assumes the worst of many.
@@ -42,8 +40,8 @@ func hasRepeats(v *column.Vector, first, end int) bool {
 	return false
 }
 
-// Distinct returns where each different value first and last occurs among some rows, in order of first occurrence.
-func Distinct(v *column.Vector, first, end int) (firsts, lasts []int32) {
+// distinct returns where each different value first and last occurs among some rows, in order of first occurrence.
+func distinct(v *column.Vector, first, end int) (firsts, lasts []int32) {
 	sorted := column.Sequence(nil, first, end)
 	order := func(i, j int32) int { return column.Compare(v, int(i), v, int(j)) }
 	slices.SortStableFunc(sorted, order)
