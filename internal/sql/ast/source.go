@@ -14,7 +14,10 @@ import (
 type Source struct {
 	Name, Text string
 	lineStarts []int
+	characters []int // How many come before each block, so that finding a column in a long line is quick.
 }
+
+const blockBytes = 256
 
 // NewSource names a script's text.
 func NewSource(name, text string) *Source {
@@ -25,7 +28,25 @@ func NewSource(name, text string) *Source {
 			s.lineStarts = append(s.lineStarts, offset)
 		}
 	}
+	for start, count := 0, 0; start <= len(s.Text); start += blockBytes {
+		s.characters = append(s.characters, count)
+		count += countCharacters(s.Text[start:min(start+blockBytes, len(s.Text))])
+	}
 	return s
+}
+
+// countCharacters counts first bytes, so that text can be cut anywhere.
+func countCharacters(text string) (count int) {
+	for _, b := range []byte(text) {
+		if utf8.RuneStart(b) {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *Source) charactersBefore(offset int) int {
+	return s.characters[offset/blockBytes] + countCharacters(s.Text[offset-offset%blockBytes:offset])
 }
 
 // Pos is a place in a script. The zero Pos is nowhere, as for a plan that was not built from text.
@@ -43,7 +64,7 @@ func (p Pos) String() string {
 		return ""
 	}
 	number, start := p.line()
-	return fmt.Sprintf("%s:%d:%d", p.Source.Name, number, utf8.RuneCountInString(p.Source.Text[start:p.Offset])+1)
+	return fmt.Sprintf("%s:%d:%d", p.Source.Name, number, p.Source.charactersBefore(p.Offset)-p.Source.charactersBefore(start)+1)
 }
 
 func (p Pos) line() (number, start int) {

@@ -60,7 +60,7 @@ func (s *scope) scalar(call *ast.Call) (*expr.Expr, error) {
 
 func (s *scope) aggregate(call *ast.Call) (*expr.Expr, error) {
 	if s.block == nil {
-		return nil, call.Errorf("the aggregate %s cannot be used in %s; use it in SELECT or HAVING, in a subquery if need be", call.Name, s.clause)
+		return nil, call.Errorf("the aggregate %s cannot be used in %s; compute it in a subquery, or test it in HAVING", call.Name, s.clause)
 	}
 	bound, err := s.in("another aggregate", nil).aggregateCall(call)
 	if err != nil {

@@ -109,6 +109,9 @@ func repeated(names []ast.Name) (ast.Name, bool) {
 func (b *Binder) inherit(table ast.CreateTable) (*ast.CreateTable, error) {
 	like := table.Like
 	base, err := b.findTable(like.Name, "LIKE")
+	if err == nil {
+		err = cmp.Or(b.spendColumns(table, len(table.Columns)), b.spend(len(base.Options)))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -19,11 +19,15 @@ func (s *scope) bind(e ast.Expr) (*expr.Expr, error) {
 		return nil, e.Position().Errorf("this expression is more than %d operators deep; compute a part of it in a subquery", MaxExpressionDepth)
 	}
 	before := s.work
-	bound, err := s.bindNode(e)
-	if s.depth--; err != nil {
-		return nil, err
+	if s.bound[e] == nil {
+		bound, err := s.bindNode(e)
+		if err != nil {
+			return nil, err
+		}
+		s.bound[e] = bound
 	}
-	return bound, s.spend(max(1, s.weigh(bound)-(s.work-before)))
+	s.depth--
+	return s.bound[e], s.spend(max(1, s.weigh(s.bound[e])-(s.work-before)))
 }
 
 // condition binds an expression that must be true or false.

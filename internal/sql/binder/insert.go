@@ -71,8 +71,8 @@ func (b *Binder) assign(insert *ast.Insert, table *plan.Table, query *plan.Node)
 		targets = plan.Range(0, len(table.Stored))
 	}
 	if len(targets) != len(query.Columns) {
-		return nil, insert.Query.Errorf("the query has %d columns (%s), and the INSERT needs %d (%s)", len(query.Columns),
-			listed(query.Names()), len(targets), listed(types.Names(plan.At(table.Stored, targets))))
+		return nil, insert.Query.Errorf("the INSERT needs a value for each of (%s), and the query gives (%s); select %d, "+
+			"or list the columns after the table's name", listed(types.Names(plan.At(table.Stored, targets))), listed(query.Names()), len(targets))
 	}
 	return each(plan.Range(0, len(table.Stored)), func(place int) (*expr.Expr, error) {
 		target, from := table.Stored[place], slices.Index(targets, place)

@@ -30,7 +30,7 @@ func relationOf(node *plan.Node, table string) relation {
 // renamed gives a relation an alias, and its columns too if any are listed.
 func (r relation) renamed(alias ast.Name, columns []ast.Name) (relation, error) {
 	if columns != nil && len(columns) != len(r.labels) {
-		return r, alias.Errorf("%q lists %d names for %d columns (%s)", alias.Text, len(columns), len(r.labels), listed(r.names("")))
+		return r, alias.Errorf("%q must list one name for each of its columns (%s), and lists %d", alias.Text, listed(r.names("")), len(columns))
 	}
 	r.labels = slices.Clone(r.labels)
 	for i := range r.labels {
@@ -64,22 +64,24 @@ type scope struct {
 	*Binder
 	relation
 	byName  map[string][]int
-	clause  string                // Where the expression is, for messages.
-	block   *block                // Nil where aggregates and the like cannot be.
-	aliases map[string]*expr.Expr // In ORDER BY, the selected columns, which hide others.
+	clause  string                  // Where the expression is, for messages.
+	block   *block                  // Nil where aggregates and the like cannot be.
+	aliases map[string]*expr.Expr   // In ORDER BY, the selected columns, which hide others.
+	bound   map[ast.Expr]*expr.Expr // Some rewritings, as of CASE x WHEN, use one part many times.
 }
 
 func (b *Binder) scope(r relation, clause string) *scope {
-	s := &scope{Binder: b, relation: r, byName: map[string][]int{}, clause: clause}
+	s := &scope{Binder: b, relation: r, byName: map[string][]int{}}
 	for i, l := range r.labels {
 		s.byName[l.name] = append(s.byName[l.name], i)
 	}
-	return s
+	return s.in(clause, nil)
 }
 
 // in returns the scope for another clause over the same columns.
 func (s *scope) in(clause string, within *block) *scope {
-	return &scope{Binder: s.Binder, relation: s.relation, byName: s.byName, clause: clause, block: within}
+	return &scope{Binder: s.Binder, relation: s.relation, byName: s.byName, clause: clause, block: within,
+		bound: map[ast.Expr]*expr.Expr{}}
 }
 
 func (s *scope) column(place int) *expr.Expr {
@@ -145,6 +147,11 @@ func (s *scope) head(parts []ast.Name) (value *expr.Expr, fields []ast.Name, err
 		return value, fields, nil
 	}
 	table, isColumn := "", len(s.matches("", first.Text)) > 0
+	if !isColumn && len(parts) == 1 {
+		if rows := s.rowsWithField(first.Text); len(rows) == 1 {
+			return s.written(rows[0], first.Pos), parts, s.spend(len(s.labels))
+		}
+	}
 	if len(parts) > 1 && (!isColumn || len(s.matches(first.Text, parts[1].Text)) > 0) {
 		if table, parts = first.Text, parts[1:]; len(s.matches(table, parts[0].Text)) == 0 && len(s.of(table)) == 0 {
 			return nil, nil, first.Errorf("there is no table or column %q here%s", table, alternatives(table, append(s.tables(), s.names("")...)))
@@ -155,6 +162,14 @@ func (s *scope) head(parts []ast.Name) (value *expr.Expr, fields []ast.Name, err
 		return nil, nil, err
 	}
 	return s.written(place, parts[0].Pos), parts[1:], nil
+}
+
+// rowsWithField finds the ROW columns that have a field. As in Flink, its name alone will do if only one has.
+func (s *scope) rowsWithField(name string) []int {
+	return slices.DeleteFunc(s.of(""), func(place int) bool {
+		t := s.node.Columns[place].Type
+		return t.Kind != types.KindRow || !slices.Contains(types.Names(t.Fields), name)
+	})
 }
 
 // written returns a column, and remembers where it was used in case it turns out not to be grouped.

@@ -11,11 +11,11 @@ import (
 
 // schema binds a table's columns. It returns the table with no source, and its columns over all that a scan offers.
 func (b *Binder) schema(declared *ast.CreateTable) (*plan.Table, plan.Project, error) {
-	table, err := storedColumns(declared)
-	if err != nil {
+	if err := b.spendColumns(declared, len(declared.Columns)); err != nil {
 		return nil, plan.Project{}, err
 	}
-	if err := b.spendColumns(declared, len(declared.Columns)); err != nil {
+	table, err := storedColumns(declared)
+	if err != nil {
 		return nil, plan.Project{}, err
 	}
 	stored := b.scope(relationOf(plan.New(declared.Pos, plan.ScanAll(table)), declared.Text), "a computed column")

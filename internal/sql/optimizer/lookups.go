@@ -23,7 +23,15 @@ func pushIntoLookup(n *plan.Node, op plan.Lookup, above []*expr.Expr) *plan.Node
 		}
 		return ok
 	})
-	onTable, on := split(on, values, len(n.Columns))
+	var onTable []*expr.Expr
+	on = slices.DeleteFunc(on, func(condition *expr.Expr) bool {
+		// What can fail waits for a match, so that a bad row of the table matters only if it is looked up.
+		filter, ok := inline(condition, values)
+		if ok = ok && !canFail(filter); ok {
+			onTable = append(onTable, filter)
+		}
+		return ok
+	})
 	if op.Condition = plan.And(on); !op.Outer {
 		op.Condition, above = nil, on
 	}

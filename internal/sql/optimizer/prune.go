@@ -45,7 +45,7 @@ func prune(n *plan.Node, wanted []int) pruned {
 		return pruned{n.With(op), wanted}
 	case plan.Filter:
 		input := prune(n.Input(), plan.Merge(wanted, plan.Used(op.Condition)))
-		return pruned{n.With(plan.Filter{Condition: input.rewrite(op.Condition)}, input.node), input.kept}
+		return pruned{n.With(plan.Filter{Condition: input.rewrite(op.Condition)}, input.node).Pick(input.places(wanted)), wanted}
 	case plan.Project:
 		exprs := plan.At(op.Exprs, wanted)
 		input := prune(n.Input(), plan.Used(exprs...))

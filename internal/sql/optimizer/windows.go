@@ -70,12 +70,12 @@ func withoutWindow(n *plan.Node) (*plan.Node, removedWindow) {
 			return n.With(op, input), window
 		}
 	case plan.Unnest:
-		if !readsBounds(n.Input(), op.Collection) {
+		if window.Gap == nil && !readsBounds(n.Input(), op.Collection) {
 			op.Carried, op.Collection = carryingTime(op.Carried), shift(op.Collection)
 			return n.With(op, input), window
 		}
 	case plan.Lookup:
-		if !readsBounds(n.Input(), op.Keys...) && !readsBounds(n, op.Condition) {
+		if window.Gap == nil && !readsBounds(n.Input(), op.Keys...) && !readsBounds(n, op.Condition) {
 			op.Carried, op.Keys = carryingTime(op.Carried), plan.Map(op.Keys, shift)
 			op.Condition = shifted(n.With(op, input, n.Inputs[1]))(op.Condition)
 			return n.With(op, input, n.Inputs[1]), window
@@ -115,25 +115,17 @@ func arePartitions(n *plan.Node, keys []*expr.Expr, window removedWindow) bool {
 	return slices.Equal(plan.Merge(sources), plan.Merge(window.PartitionBy))
 }
 
-// sourceOf returns which column of the input of the Window below n an expression over n is, or -1.
+// sourceOf follows an expression down through filters and projections to a column of a Window's input, or gives -1.
 func sourceOf(n *plan.Node, e *expr.Expr) int {
 	column, ok := e.ColumnIndex()
 	if !ok {
 		return -1
 	}
-	carried := n.Input().All()
 	switch op := n.Operator.(type) {
 	case plan.Window:
 		return op.Carried[column]
 	case plan.Project:
-		return sourceOf(n.Input(), op.Exprs[column])
-	case plan.Unnest:
-		carried = op.Carried
-	case plan.Lookup:
-		carried = op.Carried
+		e = op.Exprs[column]
 	}
-	if column >= len(carried) {
-		return -1
-	}
-	return sourceOf(n.Input(), n.Input().Ref(carried[column]))
+	return sourceOf(n.Input(), e)
 }

@@ -50,7 +50,8 @@ type Window struct {
 func (w Window) columns(inputs []*Node) []Column {
 	columns := At(inputs[0].Columns, w.Carried)
 	for i, c := range columns {
-		if c.IsBound() || w.Gap != nil {
+		// Sessions hold rows back, and windows of processing time put the clock in place of the watermark.
+		if c.IsBound() || w.Gap != nil || w.Time == nil && c.Clock != Processing {
 			columns[i] = c.plain()
 		}
 	}
