@@ -15,7 +15,7 @@ const blockFields = 1024
 // end. If one of them is bad, next is at: [reader.record] must then read them all.
 func (r *reader) readBlock(at int, into *column.Batch, spans *connectors.Spans) (next, end int) {
 	before, used := len(spans.Rows), 0
-	simple := len(r.splitter.delimiter) == 1 && !r.splitter.padded
+	simple := len(r.delimiter) == 1 && !r.padded
 	for next = at; used < blockFields && next < len(r.data) && r.allUTF8; used += r.width {
 		fields := r.block[used : used+r.width]
 		var end, after int

@@ -120,7 +120,7 @@ func (r *reader) checkShape(record record) *connectors.Fault {
 	default:
 		return &connectors.Fault{
 			Column: r.columnAt(count),
-			Cause:  fmt.Sprintf("expected %d fields separated by %q, and found %d", r.width, r.decoder.delimiter, count) + r.widthHint(),
+			Cause:  fmt.Sprintf("expected %d fields separated by %q, and found %d", r.width, r.delimiter, count) + r.widthHint(),
 		}
 	}
 }

@@ -8,6 +8,9 @@ type literal struct {
 	text         []byte
 }
 
+// sixteen returns so many bytes of data, which has them.
+func sixteen(data []byte, at int) *[16]byte { return (*[16]byte)(data[at : at+16 : at+16]) }
+
 func (l *literal) set(text []byte) {
 	l.text = append(l.text[:0], text...)
 	var first, mask [16]byte
@@ -24,9 +27,17 @@ func (l *literal) starts(data *[16]byte) bool {
 	return binary.LittleEndian.Uint64(data[:])&l.masks[0] == l.words[0] && binary.LittleEndian.Uint64(data[8:])&l.masks[1] == l.words[1]
 }
 
+// continues compares the rest of the literal with data, which is long enough.
+func (l *literal) continues(data []byte, at int) bool {
+	for i := len(l.text) - 8; i > 8; i -= 8 {
+		if [8]byte(l.text[i:]) != [8]byte(data[at+i:]) {
+			return false
+		}
+	}
+	return true
+}
+
 // isAt reports whether data has the literal at at. It may miss one in the last 16 bytes.
 func (l *literal) isAt(data []byte, at int) bool {
-	end := at + len(l.text)
-	return at+16 <= len(data) && l.starts((*[16]byte)(data[at:])) &&
-		(len(l.text) <= 16 || end <= len(data) && string(data[at+16:end]) == string(l.text[16:]))
+	return at+max(16, len(l.text)) <= len(data) && l.starts(sixteen(data, at)) && l.continues(data, at)
 }

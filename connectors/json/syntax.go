@@ -132,7 +132,7 @@ func isWholeNumber(value *[16]byte, size int) bool {
 
 func (r *reader) skipNumber(at int) int {
 	if at+16 <= len(r.data) {
-		value := (*[16]byte)(r.data[at:])
+		value := sixteen(r.data, at)
 		if size := countDigits(value); isWholeNumber(value, size) {
 			return at + size
 		}

@@ -35,6 +35,9 @@ type gap struct {
 func (r *reader) records(at int) (next int) {
 	const few, longestWait = 4, 8
 	t, before := &r.template, len(r.spans.Rows)
+	if r.freeForm {
+		at = r.between(at)
+	}
 	if t.misses > 1 || len(t.gaps) == 0 {
 		r.learn(at)
 	}
@@ -52,9 +55,6 @@ func (r *reader) records(at int) (next int) {
 func (r *reader) learn(at int) {
 	t := &r.template
 	t.gaps, t.absent = t.gaps[:0], t.absent[:0]
-	if r.freeForm {
-		at = r.between(at)
-	}
 	if r.peek(at) != '{' {
 		return
 	}
@@ -133,32 +133,48 @@ func (r *reader) block(at int) (next, end int) {
 	return end, end
 }
 
-// findValues checks one record up to the end of its last value. Most time is spent here.
+// findValues checks one record up to the end of its last value.
 func (r *reader) findValues(at int, places []cell.Place) int {
-	data, gaps := r.data, r.template.gaps[:len(places)]
-	for i := range gaps {
-		g := &gaps[i]
-		start := at + len(g.lead.text)
-		if start+16 > len(data) || !g.lead.starts((*[16]byte)(data[at:])) || len(g.lead.text) > 16 && !g.lead.isAt(data, at) {
+	for i := 0; ; i++ {
+		if i, at = r.findPlainValues(i, at, places); i == len(places) {
+			return at
+		}
+		g := &r.template.gaps[i]
+		if !g.lead.isAt(r.data, at) {
 			return failed
 		}
-		value := (*[16]byte)(data[start:])
-		if value[0] == '"' {
-			if quote := r.marks.Next(start + 1); quote < len(data) && data[quote] == '"' {
-				places[i], at = cell.Place{Start: int32(start + 1), End: int32(quote)}, quote+1
-				continue
-			}
-		} else if size := countDigits(value); isWholeNumber(value, size) {
-			at = start + size
-			places[i] = cell.Place{Start: int32(start), End: int32(at)}
-			continue
-		}
+		start := at + len(g.lead.text)
 		if at = r.skipValue(start, g.depth); at == failed {
 			return failed
 		}
-		places[i] = cell.Place{Start: int32(start), End: int32(at), Special: value[0] != '-' && value[0]-'0' > 9}
+		first := r.data[start]
+		places[i] = cell.Place{Start: int32(start), End: int32(at), Special: first != '-' && first-'0' > 9}
 	}
-	return at
+}
+
+// findPlainValues goes on from gap i for as long as values are whole numbers, or strings with no escape. Most time is
+// spent here, so it calls nothing.
+func (r *reader) findPlainValues(i, at int, places []cell.Place) (stop, next int) {
+	data := r.data[:len(r.data):len(r.data)]
+	for gaps := r.template.gaps[:len(places)]; uint(i) < uint(len(gaps)); i++ {
+		lead := &gaps[i].lead
+		start := at + len(lead.text)
+		if start+16 > len(data) || !lead.starts(sixteen(data, at)) || len(lead.text) > 16 && !lead.continues(data, at) {
+			break
+		}
+		if value := sixteen(data, start); value[0] == '"' {
+			quote := r.marks.Next(start + 1)
+			if uint(quote) >= uint(len(data)) || data[quote] != '"' {
+				break
+			}
+			places[i], at = cell.Place{Start: int32(start + 1), End: int32(quote)}, quote+1
+		} else if size := countDigits(value); isWholeNumber(value, size) {
+			places[i], at = cell.Place{Start: int32(start), End: int32(start + size)}, start+size
+		} else {
+			break
+		}
+	}
+	return i, at
 }
 
 // convert appends the values of a block. It reports false if one does not fit its column.

@@ -17,7 +17,7 @@ func (r *reader) value(n *node, at, depth int) int {
 		return r.skipValue(at, depth)
 	}
 	if n.scalar && r.allUTF8 && at+16 <= len(r.data) { // The commonest values need no more than this.
-		if value := (*[16]byte)(r.data[at:]); value[0] == '"' {
+		if value := sixteen(r.data, at); value[0] == '"' {
 			if quote := r.marks.Next(at + 1); r.peek(quote) == '"' && n.cell.Read(n.into, r.data, at+1, quote) == nil {
 				return quote + 1
 			}

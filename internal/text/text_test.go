@@ -20,16 +20,16 @@ func TestParseAndAppend(t *testing.T) {
 		typ  types.Type
 		want map[string]string // What each text is shown as in UTC, or "!" and a part of the error.
 	}{
-		{types.Boolean, map[string]string{"True": "TRUE", " no ": "FALSE", "1": "TRUE", "": "!true or false", "2": "!true or false"}},
-		{types.TinyInt, map[string]string{"-128": "-128", " +007 ": "7", "128": "!out of range for TINYINT", "1.5": `!"1.5" is not a whole`}},
+		{types.Boolean, map[string]string{"True": "TRUE", "  no  ": "FALSE", "1": "TRUE", "": "!true or false", "2": "!true or false"}},
+		{types.TinyInt, map[string]string{"-128": "-128", "  +007  ": "7", "128": "!out of range for TINYINT", "1.5": `!"1.5" is not a whole`}},
 		{types.BigInt, map[string]string{"-9223372036854775808": "-9223372036854775808", "9223372036854775808": "!out of range", "1_0": "!whole"}},
 		{types.Double, map[string]string{
 			"1": "1.0", "1e7": "1.0E7", "9999999": "9999999.0", ".001": "0.001", "0.00012": "1.2E-4", "-0": "-0.0", "NaN": "NaN",
 			"-Infinity": "-Infinity", "1e999": "!out of range", "0x1p4": "!not a number", "1,5": "!not a number",
 		}},
 		{types.Float, map[string]string{"0.1": "0.1", "1e10": "1.0E10", "1e39": "!out of range for FLOAT"}},
-		{types.Decimal(4, 2), map[string]string{" 1.005": "1.01", "100": "!does not fit"}},
-		{types.String, map[string]string{" a ": " a ", "\xff": "!UTF-8"}},
+		{types.Decimal(4, 2), map[string]string{"  1.005  ": "1.01", "100": "!does not fit"}},
+		{types.String, map[string]string{"  a  ": "  a  ", "\xff": "!UTF-8"}},
 		{types.Bytes, map[string]string{"h\xffi": "h\ufffdi"}},
 		{types.Date, map[string]string{"2024-2-9": "2024-02-09", "2024-02-29 23:00:00": "2024-02-29", "1900-02-29": "!valid date", "2024-00-10": "!valid date"}},
 		{types.Time(0), map[string]string{"3:04": "03:04:00", "23:59:59.9": "23:59:59", "24:00:00": "!valid time"}},

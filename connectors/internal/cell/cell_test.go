@@ -27,10 +27,20 @@ func read(r *Reader, value string) string {
 	return string(text.AppendValue(nil, v, 0, time.UTC))
 }
 
+// readRun returns the value as text, or "" if it is not read.
+func readRun(r *Reader, value string) string {
+	v := column.New(r.typ)
+	v.Ints = make([]int64, 0, 1)
+	if r.ReadRun(v, []byte(value+"345678901"), []Place{{End: int32(len(value))}}, 0, 1) == 0 {
+		return ""
+	}
+	return string(text.AppendValue(nil, v, 0, time.UTC))
+}
+
 func TestShortcutsChangeNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	numbers := []string{"7", "-128", "32767", "12345678", "123456789", "-9223372036854775807", "12.75", "-0.000", "123456789012.345"}
-	stamps := []string{"2024-02-29 23:59:59", "2024-02-29T10:10:10.5Z", "1969-12-31 00:00:00.123", "2262-04-11 20:00:00.12345678"}
+	stamps := []string{"2024-02-29 23:59:59", "2024-02-29T10:10:10.5Z", "1969-12-31 00:00:00.123", "1969-12-31 00:00:59.000Z", "2262-04-11 20:00:00.12345678"}
 	for _, typ := range []types.Type{
 		types.TinyInt, types.Int, types.BigInt, types.Double, types.Decimal(5, 2), types.Decimal(38, 10),
 		types.Timestamp(0), types.Timestamp(3), types.Timestamp(9), types.TimestampLTZ(6),
@@ -49,7 +59,11 @@ func TestShortcutsChangeNothing(t *testing.T) {
 					const substitutes = "0123456789012369-.:/; Z\xb1\x00"
 					value[random.IntN(len(value))] = substitutes[random.IntN(len(substitutes))]
 				}
-				if got, want := read(&fast, string(value)), read(&slow, string(value)); got != want {
+				want := read(&slow, string(value))
+				if got := readRun(&fast, string(value)); got != want && (got != "" || !strings.HasPrefix(want, "error")) {
+					t.Fatalf("%s %q in a run: got %s, want %s", typ, value, got, want)
+				}
+				if got := read(&fast, string(value)); got != want {
 					t.Fatalf("%s %q: got %s, want %s", typ, value, got, want)
 				}
 			}

@@ -105,8 +105,8 @@ func AppendRange(dst, data []byte, start, end int) []byte {
 	if end-start > ShortText || start+ShortText > len(data) || n+ShortText > cap(dst) {
 		return append(dst, data[start:end]...)
 	}
-	moved := [ShortText]byte(data[start:]) // By way of a copy, the compiler knows that the two do not overlap.
-	*(*[ShortText]byte)(dst[n : n+ShortText]) = moved
+	moved := [ShortText]byte(data[start : start+ShortText : start+ShortText]) // By way of a copy, the compiler knows that the two do not overlap.
+	*(*[ShortText]byte)(dst[n : n+ShortText : n+ShortText]) = moved
 	return dst[:n+end-start]
 }
 
@@ -115,7 +115,8 @@ const (
 	zeros = '0' * ones
 )
 
-func word(data []byte, at int) uint64 { return binary.LittleEndian.Uint64(data[at : at+8]) }
+// word loads eight bytes. Here and on other hot paths, giving a slice a fixed capacity saves four instructions.
+func word(data []byte, at int) uint64 { return binary.LittleEndian.Uint64(data[at : at+8 : at+8]) }
 
 // NotDigits sets the top bit of the first byte of a word that is not a digit, and of none before it.
 func NotDigits(w uint64) uint64 {

@@ -42,12 +42,11 @@ func textRun(into *column.Vector, data []byte, places []Place, at, stride int) i
 		if p.Special || start+length+step > len(data) || size+length+step > len(out) {
 			break
 		}
-		for done := 0; ; {
-			from, to := (*[step]byte)(data[start+done:]), (*[step]byte)(out[size+done:])
-			*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]), *(*[16]byte)(to[32:]) = [16]byte(from[:]), [16]byte(from[16:]), [16]byte(from[32:])
-			if done += step; done >= length {
-				break
-			}
+		for i, j := start, size; i < start+length; i, j = i+step, j+step {
+			from, to := (*[step]byte)(data[i:i+step:i+step]), (*[step]byte)(out[j:j+step:j+step])
+			*(*[16]byte)(to[:]) = [16]byte(from[:]) // A larger move would be a call.
+			*(*[16]byte)(to[16:]) = [16]byte(from[16:])
+			*(*[16]byte)(to[32:]) = [16]byte(from[32:])
 		}
 		size += length
 		offsets = offsets[:len(offsets)+1]
@@ -88,7 +87,8 @@ func (s *stampReader) run(into *column.Vector, data []byte, places []Place, at, 
 		if p.Special || p.End-p.Start != s.minute.size {
 			break
 		}
-		value := (*[millisEnd]byte)(data[p.Start:])[:]
+		start := int(p.Start)
+		value := data[start : start+millisEnd : start+millisEnd]
 		digits := word(value, 15)&^0xff ^ shape
 		pairs := digits*10 + digits>>8
 		second := pairs >> 16 & 0xff

@@ -30,7 +30,8 @@ func (m *Marks) Find(data []byte, a, b, c byte) (ascii bool) {
 
 // Window returns the marks of the [WindowBytes] bytes from at, the first in the lowest bit.
 func (m Marks) Window(at int) uint64 {
-	return binary.LittleEndian.Uint64(m[at>>3:]) >> (at & 7) & (1<<WindowBytes - 1)
+	first := at >> 3
+	return binary.LittleEndian.Uint64(m[first:first+8:first+8]) >> (at & 7) & (1<<WindowBytes - 1)
 }
 
 // Next returns the first marked place from at on. That is the length of the text if there is no other.
