@@ -20,8 +20,8 @@ import (
 type Parser func(into *column.Vector, text []byte) error
 
 // NewParser returns the parser of a type. Text and bytes are taken as they are, whatever their declared length; any
-// other value may have spaces round it. zone places a TIMESTAMP_LTZ written with no offset, and is the wall clock of
-// a TIMESTAMP written with one.
+// other value may have spaces round it. zone places a TIMESTAMP_LTZ written with no offset. A TIMESTAMP written with
+// one is that instant in UTC, so that it reads the same on every machine.
 func NewParser(t types.Type, zone *time.Location) Parser {
 	switch {
 	case t.IsText():

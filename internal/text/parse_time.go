@@ -34,13 +34,11 @@ func timestampParser(t types.Type, zone *time.Location) Parser {
 	limit := math.MaxInt64/perSecond - 1
 	return func(into *column.Vector, text []byte) error {
 		seconds, nanos, hasOffset, ok := ParseTimestamp(text)
-		switch {
-		case !ok:
+		if !ok {
 			return fmt.Errorf("%s is not a valid timestamp, such as 2024-01-31 23:59:59.123", Quote(text))
-		case t.Kind == types.KindTimestampLTZ && !hasOffset:
+		}
+		if t.Kind == types.KindTimestampLTZ && !hasOffset {
 			seconds = instantOf(seconds, zone)
-		case t.Kind == types.KindTimestamp && hasOffset:
-			seconds = WallClock(seconds, zone)
 		}
 		if seconds > limit || seconds < -limit {
 			return outOfRange(text, t)

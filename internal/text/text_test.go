@@ -36,7 +36,7 @@ func TestParseAndAppend(t *testing.T) {
 		{types.Time(3), map[string]string{"23:59:59.98765": "23:59:59.987"}},
 		{types.Timestamp(1), map[string]string{
 			"2024-01-31": "2024-01-31 00:00:00.0", "1969-12-31T23:59:59.99": "1969-12-31 23:59:59.9",
-			"2024-01-31 12:00Z": "2024-01-31 13:00:00.0", "2024-01-31 12": "!valid timestamp", "2024-01-31 12:00:00.": "!valid timestamp",
+			"2024-01-31 12:00-02": "2024-01-31 14:00:00.0", "2024-01-31 12": "!valid timestamp", "2024-01-31 12:00:00.": "!valid timestamp",
 		}},
 		{types.Timestamp(9), map[string]string{"2024-01-31 00:00:00.000000001": "2024-01-31 00:00:00.000000001", "2300-01-01": "!out of range"}},
 		{types.TimestampLTZ(0), map[string]string{

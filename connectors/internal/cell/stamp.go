@@ -17,9 +17,9 @@ type stampReader struct {
 
 	minute minute
 
-	perSecond    int64
-	tick         [9]int64 // What the last of so many fractional digits is worth; 0 if it is too fine.
-	plain, withZ bool     // Whether a time with no offset, and one with Z, is stored as it is written.
+	perSecond int64
+	tick      [9]int64 // What the last of so many fractional digits is worth; 0 if it is too fine.
+	needsZ    bool     // A time with no offset would have to be placed in a zone.
 }
 
 // minute is that of the last timestamp with milliseconds, for [stampReader.run].
@@ -38,8 +38,7 @@ func newStampReader(t types.Type, zone *time.Location) stampReader {
 	epoch := time.Unix(0, 0).In(zone)
 	from, until := epoch.ZoneBounds()
 	utc := text.WallClock(0, zone) == 0 && from.IsZero() && until.IsZero()
-	instants := t.Kind == types.KindTimestampLTZ
-	s := stampReader{perSecond: t.TicksPerSecond(), plain: utc || !instants, withZ: utc || instants}
+	s := stampReader{perSecond: t.TicksPerSecond(), needsZ: t.Kind == types.KindTimestampLTZ && !utc}
 	s.date[1], s.minute.size = math.MaxUint64, -1 // No text matches these.
 	for digits := 1; digits <= min(t.Precision, 8); digits++ {
 		s.tick[digits] = s.perSecond / powersOfTen[digits]
@@ -52,11 +51,10 @@ func (s *stampReader) read(value []byte) (ticks int64, ok bool) {
 		colons     = 0x0000ff0000ff0000
 		clockShape = zeros&^colons | ':'*ones&colons
 	)
-	asWritten, size := s.plain, len(value)
-	if len(value) > secondsEnd && value[len(value)-1] == 'Z' {
-		asWritten, value = s.withZ, value[:len(value)-1]
-	}
-	if !asWritten || len(value) < secondsEnd {
+	size := len(value)
+	if size > secondsEnd && value[size-1] == 'Z' {
+		value = value[:size-1]
+	} else if s.needsZ || size < secondsEnd {
 		return 0, false
 	}
 	if (word(value, 0) != s.date[0] || word(value, 8)&0xffffff != s.date[1]) && !s.readDate(value) {
