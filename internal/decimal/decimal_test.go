@@ -98,7 +98,7 @@ func TestParse(t *testing.T) {
 		"+1.005": "1.01", "-.5": "-0.50", "7.": "7.00", "1.5E2": "150.00", "5e-3": "0.01", "5e-4": "0.00",
 		"0e99999999999999999999": "0.00", "1e-99999999999999999999": "0.00", strings.Repeat("0", 90) + "1": "1.00",
 		"999.995": tooBig, "1e99999999999999999999": tooBig, strings.Repeat("9", 90): tooBig,
-		"": malformed, ".": malformed, "1e": malformed, "1 ": malformed, "--1": malformed, "NaN": malformed,
+		"": malformed, ".": malformed, "1e": malformed, "1x": malformed, "--1": malformed, "NaN": malformed,
 	} {
 		v, err := Parse([]byte(text), 5, 2)
 		if err != nil && !strings.HasSuffix(err.Error(), want) || err == nil && string(v.Append(nil, 2)) != want {

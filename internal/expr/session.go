@@ -35,11 +35,7 @@ func (s Session) Call(name string, args ...*Expr) (*Expr, error) {
 	upper := strings.ToUpper(name)
 	overloads := s.overloads(upper)
 	if len(overloads) == 0 {
-		names := FunctionNames()
-		for _, own := range s.Functions {
-			names = append(names, own.Names()...)
-		}
-		return nil, fmt.Errorf("unknown function %q%s", name, suggest.Hint(name, names))
+		return nil, fmt.Errorf("unknown function %q%s", name, suggest.Hint(name, s.FunctionNames()))
 	}
 	resolved, err := function.Resolve(overloads, s.describe(upper, args))
 	if err != nil {
@@ -55,6 +51,15 @@ func (s Session) Call(name string, args ...*Expr) (*Expr, error) {
 		}
 	}
 	return newCall(resolved, converted).fold(), nil
+}
+
+// FunctionNames returns the names of the built-in functions, and then those of the job's own.
+func (s Session) FunctionNames() []string {
+	names := FunctionNames()
+	for _, own := range s.Functions {
+		names = append(names, own.Names()...)
+	}
+	return names
 }
 
 func (s Session) overloads(name string) []function.Definition {
@@ -121,6 +126,9 @@ func newCall(call *function.Resolved, args []*Expr) *Expr {
 	return (&Expr{Type: call.Result, call: call}).withArgs(args)
 }
 
+// largestFolded keeps a script from making huge values while it is only being planned.
+const largestFolded = 1 << 20
+
 // fold computes a call of constants. One that fails is kept, since it may be in a branch that no row takes.
 func (e *Expr) fold() *Expr {
 	if !e.Deterministic() || e.call.Form == function.MakesJSON ||
@@ -128,7 +136,7 @@ func (e *Expr) fold() *Expr {
 		return e
 	}
 	values, err := Compile(e).Eval(&column.Batch{Len: 1})
-	if err != nil {
+	if err != nil || values[0].Size() > largestFolded {
 		return e
 	}
 	return Constant(values[0])

@@ -55,11 +55,24 @@ func (o operator) bind(c *function.Call) (kernel.Kernel, error) {
 }
 
 func bindRemainder(c *function.Call) (kernel.Kernel, error) {
+	dividend, by := c.Args[0], c.Args[1]
 	k, err := remainder.bind(c)
-	if c.Result.IsInteger() {
-		c.Result = c.Args[1] // The remainder is smaller than the divisor.
+	if by.IsInteger() && !dividend.IsFloating() && dividend.Scale == 0 {
+		c.Args[1], c.Result = by, by // The remainder is smaller than the divisor.
+		if !dividend.IsInteger() {
+			k = kernel.Try2(wholeRemainder)
+		}
 	}
 	return k, err
+}
+
+func wholeRemainder(dividend decimal.Value, by int64) (int64, error) {
+	rest, ok := decimal.Remainder(dividend, 0, decimal.FromInt(by), 0, 0)
+	if !ok {
+		return 0, errDivisionByZero
+	}
+	n, _ := rest.Int64()
+	return n, nil
 }
 
 func (o operator) failure(out *column.Vector, row int, byZero bool) error {

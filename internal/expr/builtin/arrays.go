@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -12,21 +13,29 @@ import (
 
 var arrays = []function.Definition{
 	function.New("ELEMENT(array ARRAY<T>) T", "The only element; NULL if there is none, and an error if there are more.", kernel.Try1(onlyElement)),
-	function.New("ARRAY_CONTAINS(array ARRAY<T>, value T) BOOLEAN", "Whether the array has the value, which may be NULL.", kernel.Try2(func(array, value kernel.Cell) (bool, error) {
-		return orNull(indexOf(array, value) >= 0, !array.IsNull())
-	})).As(function.SeesNulls),
+	function.New("ARRAY_CONTAINS(array ARRAY<T>, value T) BOOLEAN", "Whether the array has the value, which may be NULL.",
+		kernel.Try2(func(array, value kernel.Cell) (bool, error) {
+			return orNull(indexOf(array, value) >= 0, !array.IsNull())
+		})).As(function.SeesNulls),
 	function.New("ARRAY_POSITION(array ARRAY<T>, value T) INT", "Where the value first is, from 1, or 0.", kernel.Func2(positionIn)),
 	function.New("ARRAY_MIN(array ARRAY<T>) T", "The least element that is not NULL.", kernel.Try1(extremeElement(-1))),
 	function.New("ARRAY_MAX(array ARRAY<T>) T", "The greatest element that is not NULL.", kernel.Try1(extremeElement(1))),
-	function.New("ARRAY_APPEND(array ARRAY<T>, value T) ARRAY<T>", "With the value added at the end.", kernel.Rows2(addElement(false))).As(function.SeesNulls),
-	function.New("ARRAY_PREPEND(array ARRAY<T>, value T) ARRAY<T>", "With the value added at the start.", kernel.Rows2(addElement(true))).As(function.SeesNulls),
-	function.Bound("ARRAY_REMOVE(array ARRAY<T>, value T) ARRAY<T>", "Without the elements that equal the value, which may be NULL.", rearrange(removeElements)).As(function.SeesNulls),
-	function.Bound("ARRAY_REVERSE(array ARRAY) ARRAY", "In reverse order.", rearrange(func(rows []int32, _ []kernel.Cell) []int32 { slices.Reverse(rows); return rows })),
-	function.Bound("ARRAY_SLICE(array ARRAY, from INTEGER, to INTEGER = 2147483647) ARRAY", "The elements between two places, both included. A negative place counts from the end.", rearrange(sliceElements)),
-	function.Bound("ARRAY_SORT or SORT_ARRAY(array ARRAY, ascending BOOLEAN = TRUE) ARRAY", "In order, with NULL as the least.", rearrange(sortElements)),
-	function.Bound("ARRAY_SORT(array ARRAY, ascending BOOLEAN, nulls_first BOOLEAN) ARRAY", "The same, with NULLs at a chosen end.", rearrange(sortElements)),
-	function.Bound("ARRAY_EXCEPT(array ARRAY<T>, other ARRAY<T>) ARRAY<T>", "Without one occurrence of an element for each in the other.", rearrange(pairOff(false))),
-	function.Bound("ARRAY_INTERSECT(array ARRAY<T>, other ARRAY<T>) ARRAY<T>", "The different elements that both have.", rearrange(pairOff(true))),
+	function.New("ARRAY_APPEND(array ARRAY<T>, value T) ARRAY<T>", "With the value added at the end.",
+		kernel.Rows2(addElement(false))).As(function.SeesNulls),
+	function.New("ARRAY_PREPEND(array ARRAY<T>, value T) ARRAY<T>", "With the value added at the start.",
+		kernel.Rows2(addElement(true))).As(function.SeesNulls),
+	function.Bound("ARRAY_REMOVE(array ARRAY<T>, value T) ARRAY<T>", "Without the elements that equal the value, which may be NULL.",
+		rearrange(removeElements)).As(function.SeesNulls),
+	function.Bound("ARRAY_REVERSE(array ARRAY) ARRAY", "In reverse order.",
+		rearrange(func(rows []int32, _ []kernel.Cell) []int32 { slices.Reverse(rows); return rows })),
+	function.Bound("ARRAY_SLICE(array ARRAY, from INTEGER, to INTEGER = 2147483647) ARRAY",
+		"The elements between two places, both included. A negative place counts from the end.", rearrange(sliceElements)),
+	function.Bound("ARRAY_SORT or SORT_ARRAY(array ARRAY, ascending BOOLEAN = TRUE) ARRAY", "In order, with NULL as the least.",
+		rearrange(sortElements)),
+	function.Bound("ARRAY_SORT(array ARRAY, ascending BOOLEAN, nulls_first BOOLEAN) ARRAY", "The same, with NULLs at a chosen end.",
+		rearrange(sortElements)),
+	function.Bound("ARRAY_EXCEPT(array ARRAY<T>, other ARRAY<T>) ARRAY<T>", "The different elements that the other lacks.", keepShared(false)),
+	function.Bound("ARRAY_INTERSECT(array ARRAY<T>, other ARRAY<T>) ARRAY<T>", "The different elements that both have.", keepShared(true)),
 	function.Bound("ARRAY_CONCAT(array ARRAY<T>, more ARRAY<T>...) ARRAY<T>", "The arrays joined.", concatenate(endArray)),
 	function.Bound("ARRAY_DISTINCT(array ARRAY) ARRAY", "The first occurrence of each element.", concatenate(endMap)),
 	function.Bound("ARRAY_UNION(array ARRAY<T>, other ARRAY<T>) ARRAY<T>", "The different elements that either has.", concatenate(endMap)),
@@ -94,7 +103,7 @@ func concatenate(end func(*column.Vector) error) binder {
 			for _, arg := range args {
 				appendEntries(out, arg)
 			}
-			return end(out)
+			return cmp.Or(kernel.CheckBatch(out.Size()), end(out))
 		}), nil
 	}
 }
@@ -125,12 +134,12 @@ func sliceElements(rows []int32, args []kernel.Cell) []int32 {
 	size := int64(len(rows))
 	place := func(n int64) int64 {
 		if n < 0 {
-			n += size + 1
+			return max(n+size+1, 0)
 		}
 		return max(n, 1)
 	}
 	to := min(place(args[2].Int()), size)
-	return rows[min(place(args[1].Int())-1, to):to]
+	return rows[min(max(place(args[1].Int())-1, 0), to):to]
 }
 
 func sortElements(rows []int32, args []kernel.Cell) []int32 {
@@ -145,31 +154,27 @@ func sortElements(rows []int32, args []kernel.Cell) []int32 {
 	return rows
 }
 
-// pairOff matches elements with those of the second argument. It keeps either the first match of each value, or
-// the elements that are left with no partner.
-func pairOff(keepMatched bool) arrangement {
-	return func(rows []int32, args []kernel.Cell) []int32 {
+// keepShared keeps one of each element that the second argument has too, or else one of each that it lacks.
+func keepShared(shared bool) binder {
+	return rearrange(func(_ []int32, args []kernel.Cell) []int32 {
 		first, end := args[1].Span()
 		others := column.Sequence(nil, first, end)
 		against := func(other int32, value kernel.Cell) int { return args[1].Part(0, int(other)).Compare(value) }
 		slices.SortFunc(others, func(i, j int32) int { return against(i, args[1].Part(0, int(j))) })
-		taken := make([]int, len(others)+1) // For the first of each run of equal values.
+		rows, _ := kernel.Distinct(args[0])
 		return slices.DeleteFunc(rows, func(row int32) bool {
-			value := args[0].Part(0, int(row))
-			run, _ := slices.BinarySearchFunc(others, value, against)
-			partner := run + taken[run]
-			matched := partner < len(others) && against(others[partner], value) == 0
-			if matched {
-				taken[run]++
-			}
-			return keepMatched && (!matched || partner > run) || !keepMatched && matched
+			_, found := slices.BinarySearchFunc(others, args[0].Part(0, int(row)), against)
+			return found != shared
 		})
-	}
+	})
 }
 
 func bindJoin(c *function.Call) (kernel.Kernel, error) {
 	c.Args[0] = types.Array(types.String)
 	return kernel.BuildAll(func(dst []byte, args []kernel.Cell) ([]byte, error) {
+		if err := kernel.CheckSize(cardinality(args[0]), len(args[1].Text())+len(args[len(args)-1].Text())*(len(args)-2)); err != nil {
+			return nil, err
+		}
 		separator := ""
 		for at, end := args[0].Span(); at < end; at++ {
 			element := args[0].Part(0, at)

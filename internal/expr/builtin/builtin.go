@@ -24,10 +24,10 @@ var topics = []topic{
 	{"Logic and conditionals", conditionals},
 	{"Arithmetic", slices.Concat(arithmetic, timeArithmetic)},
 	{"Mathematics", slices.Concat(mathematics, roundings)},
-	{"Text", slices.Concat(textFunctions, searches, splits, formats)},
+	{"Text", slices.Concat(textFunctions, letterCases, searches, splits, formats)},
 	{"Patterns", slices.Concat(likes, regularExpressions)},
 	{"Hashes, encodings and URLs", slices.Concat(encodings, urls)},
-	{"Dates and times", slices.Concat(clocks, timeFields, timeConversions)},
+	{"Dates and times", slices.Concat(clocks, timeFields, timeUnits, timeConversions)},
 	{"Arrays, maps and rows", slices.Concat(constructors, arrays, mapFunctions)},
 	{"JSON", slices.Concat(jsonReaders, jsonWriters)},
 }
@@ -95,4 +95,10 @@ func orNull[T any](value T, ok bool) (T, error) {
 		return value, kernel.ErrNull
 	}
 	return value, nil
+}
+
+// choose looks up a keyword argument in a table.
+func choose[T any](c *function.Call, arg int, table map[string]T) (T, error) {
+	word, err := c.Keyword(arg, slices.Sorted(maps.Keys(table))...)
+	return table[word], err
 }

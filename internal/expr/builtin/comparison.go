@@ -13,15 +13,19 @@ import (
 )
 
 var comparisons = []function.Definition{
-	function.Bound("=(a ANY, b ANY) BOOLEAN", "Equal. Numbers compare with numbers, and text is read as a time or a boolean when the other side is one.", compare(relation{equal: true})),
+	function.Bound("=(a ANY, b ANY) BOOLEAN",
+		"Equal. Numbers compare with numbers, and text is read as a time or a boolean when the other side is one.", compare(relation{equal: true})),
 	function.Bound("<> or !=(a ANY, b ANY) BOOLEAN", "Not equal.", compare(relation{less: true, greater: true})),
-	function.Bound("<(a ANY, b ANY) BOOLEAN", "Less. Text is ordered by code point.", compare(relation{less: true})),
+	function.Bound("<(a ANY, b ANY) BOOLEAN", "Less. Text is ordered by code point; against a number, it is cast to that number's type.",
+		compare(relation{less: true})),
 	function.Bound("<=(a ANY, b ANY) BOOLEAN", "Less or equal.", compare(relation{less: true, equal: true})),
 	function.Bound(">(a ANY, b ANY) BOOLEAN", "Greater.", compare(relation{greater: true})),
 	function.Bound(">=(a ANY, b ANY) BOOLEAN", "Greater or equal.", compare(relation{greater: true, equal: true})),
 	function.Bound("IS DISTINCT FROM(a ANY, b ANY) BOOLEAN", "Not equal, with NULL as a value like any other.", distinct(true)).As(function.SeesNulls),
-	function.Bound("IS NOT DISTINCT FROM or <=>(a ANY, b ANY) BOOLEAN", "Equal, with NULL as a value like any other.", distinct(false)).As(function.SeesNulls),
-	function.Bound("IN(value ANY, candidate ANY, more ANY...) BOOLEAN", "Whether the value equals a candidate; NULL if a NULL leaves that open.", bindIn).As(function.SeesNulls),
+	function.Bound("IS NOT DISTINCT FROM or <=>(a ANY, b ANY) BOOLEAN", "Equal, with NULL as a value like any other.",
+		distinct(false)).As(function.SeesNulls),
+	function.Bound("IN(value ANY, candidate ANY, more ANY...) BOOLEAN", "Whether the value equals a candidate; NULL if a NULL leaves that open.",
+		bindIn).As(function.SeesNulls),
 	function.New("IS NULL or ISNULL(value ANY) BOOLEAN", "Whether the value is NULL.", isNull(true)).As(function.SeesNulls),
 	function.New("IS NOT NULL or ISNOTNULL(value ANY) BOOLEAN", "Whether the value is not NULL.", isNull(false)).As(function.SeesNulls),
 	function.Bound("GREATEST(value T, more T...) T", "The greatest value; NULL if any is NULL.", extreme(1)),
@@ -37,13 +41,7 @@ func (r relation) holds(order int) bool {
 
 // makeComparable gives all arguments one type, except exact numbers that no one DECIMAL holds.
 func makeComparable(c *function.Call) error {
-	if other := slices.IndexFunc(c.Args, readsText); other >= 0 {
-		for i, arg := range c.Args {
-			if arg.IsText() {
-				c.Args[i] = c.Args[other]
-			}
-		}
-	}
+	readTextAs(c, readsText)
 	own := slices.Clone(c.Args)
 	common, err := c.Unify(everyArgument)
 	if common.Kind == types.KindDecimal && slices.ContainsFunc(own, func(t types.Type) bool { return t.Scale > common.Scale }) {
@@ -54,6 +52,17 @@ func makeComparable(c *function.Call) error {
 		}
 	}
 	return err
+}
+
+// readTextAs gives the arguments that are text the type of another argument, if there is a suitable one.
+func readTextAs(c *function.Call, suitable func(types.Type) bool) {
+	if other := slices.IndexFunc(c.Args, suitable); other >= 0 {
+		for i, arg := range c.Args {
+			if arg.IsText() {
+				c.Args[i] = c.Args[other]
+			}
+		}
+	}
 }
 
 func readsText(t types.Type) bool {
@@ -69,7 +78,12 @@ func order(a, b kernel.Cell) int {
 }
 
 func compare(r relation) binder {
-	return func(c *function.Call) (kernel.Kernel, error) { return r.kernel, makeComparable(c) }
+	return func(c *function.Call) (kernel.Kernel, error) {
+		if r.less != r.greater {
+			readTextAs(c, types.Type.IsNumeric) // Flink orders text against numbers, but refuses to equate them.
+		}
+		return r.kernel, makeComparable(c)
+	}
 }
 
 func (r relation) kernel(out *column.Vector, args []*column.Vector, n int) error {

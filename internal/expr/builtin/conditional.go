@@ -12,15 +12,18 @@ import (
 )
 
 var conditionals = []function.Definition{
-	function.New("AND(a BOOLEAN, b BOOLEAN, more BOOLEAN...) BOOLEAN", "FALSE if any is FALSE, else NULL if any is NULL, else TRUE.", nil).As(function.And),
+	function.New("AND(a BOOLEAN, b BOOLEAN, more BOOLEAN...) BOOLEAN", "FALSE if any is FALSE, else NULL if any is NULL, else TRUE.",
+		nil).As(function.And),
 	function.New("OR(a BOOLEAN, b BOOLEAN, more BOOLEAN...) BOOLEAN", "TRUE if any is TRUE, else NULL if any is NULL, else FALSE.", nil).As(function.Or),
 	function.New("NOT(a BOOLEAN) BOOLEAN", "The opposite.", truthTest(false, false)),
 	function.New("IS TRUE(a BOOLEAN) BOOLEAN", "FALSE for NULL.", truthTest(true, false)).As(function.SeesNulls),
 	function.New("IS NOT TRUE(a BOOLEAN) BOOLEAN", "TRUE for NULL.", truthTest(false, true)).As(function.SeesNulls),
 	function.New("IS FALSE(a BOOLEAN) BOOLEAN", "FALSE for NULL.", truthTest(false, false)).As(function.SeesNulls),
 	function.New("IS NOT FALSE(a BOOLEAN) BOOLEAN", "TRUE for NULL.", truthTest(true, true)).As(function.SeesNulls),
-	function.Bound("CASE(when BOOLEAN, then ANY, more ANY...) ANY", "The result after the first condition that is TRUE, or else the last one.", bindCase).As(function.Case),
-	function.New("IF(condition BOOLEAN, then T, otherwise T) T", "The second argument if the condition is TRUE, or else the third.", nil).As(function.Case),
+	function.Bound("CASE(when BOOLEAN, then ANY, more ANY...) ANY", "The result after the first condition that is TRUE, or else the last one.",
+		bindCase).As(function.Case),
+	function.New("IF(condition BOOLEAN, then T, otherwise T) T", "The second argument if the condition is TRUE, or else the third.",
+		nil).As(function.Case),
 	function.New("COALESCE(value T, more T...) T", "The first value that is not NULL.", nil).As(function.Coalesce),
 	function.New("IFNULL or NVL(value T, otherwise T) T", "The value, or the other if it is NULL.", nil).As(function.Coalesce),
 	function.Bound("NULLIF(value ANY, unwanted ANY) ANY", "The value, or NULL if it equals the other.", bindNullIf).As(function.SeesNulls),

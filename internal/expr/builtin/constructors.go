@@ -14,7 +14,8 @@ import (
 
 var constructors = []function.Definition{
 	function.Bound("ARRAY(element T, more T...) ARRAY<T>", "`ARRAY[a, b]`: an array of the values.", bindArray).As(function.SeesNulls),
-	function.Bound("MAP(key ANY, value ANY, more ANY...) MAP", "`MAP[key, value, ...]`: a map. A repeated key takes its last value.", bindMap).As(function.SeesNulls),
+	function.Bound("MAP(key ANY, value ANY, more ANY...) MAP", "`MAP[key, value, ...]`: a map. A repeated key takes its last value.",
+		bindMap).As(function.SeesNulls),
 	function.Bound("ROW(field ANY, more ANY...) ROW", "A row of the values.", bindRow).As(function.SeesNulls),
 	function.Bound("ITEM(array ARRAY<T>, index INTEGER) T", "`array[index]`, from 1; NULL past either end.", bindElementAt),
 	function.Bound("ITEM(map MAP, key ANY) ANY", "`map[key]`; NULL if the key is missing.", bindValueAt),

@@ -32,17 +32,22 @@ var encodings = []function.Definition{
 	function.Bound("SHA384(data BYTES) STRING", "The SHA-384 digest.", digest(sha512.New384)),
 	function.Bound("SHA512(data BYTES) STRING", "The SHA-512 digest.", digest(sha512.New)),
 	function.Bound("SHA2(data BYTES, bits INTEGER) STRING", "The SHA-2 digest of 224, 256, 384 or 512 bits.", bindSHA2),
-	function.New("CRC32(data BYTES) BIGINT", "The IEEE checksum.", kernel.Func1(func(s string) int64 { return int64(crc32.ChecksumIEEE(kernel.Bytes(s))) })),
+	function.New("CRC32(data BYTES) BIGINT", "The IEEE checksum.",
+		kernel.Func1(func(s string) int64 { return int64(crc32.ChecksumIEEE(kernel.Bytes(s))) })),
 	function.New("HASH_CODE(text STRING) INT", "The size of Java's hash of a string.", kernel.Func1(javaHash)),
 	function.New("TO_BASE64 or BASE64(data BYTES) STRING", "In Base64.", kernel.Build1(func(dst []byte, s string) ([]byte, error) {
 		return base64.StdEncoding.AppendEncode(dst, kernel.Bytes(s)), nil
 	})),
 	function.New("FROM_BASE64(text BYTES) STRING", "The text that Base64 stands for.", kernel.Build1(fromBase64)),
-	function.New("BIN(n INTEGER) STRING", "In binary; a negative number as 64 bits.", kernel.Build1(func(dst []byte, n int64) ([]byte, error) { return strconv.AppendUint(dst, uint64(n), 2), nil })),
-	function.New("HEX(n INTEGER) STRING", "In upper-case hexadecimal.", kernel.Build1(func(dst []byte, n int64) ([]byte, error) { return fmt.Appendf(dst, "%X", uint64(n)), nil })),
-	function.New("HEX(data BYTES) STRING", "Each byte as two hexadecimal digits.", kernel.Build1(func(dst []byte, s string) ([]byte, error) { return fmt.Appendf(dst, "%X", s), nil })),
+	function.New("BIN(n INTEGER) STRING", "In binary; a negative number as 64 bits.",
+		kernel.Build1(func(dst []byte, n int64) ([]byte, error) { return strconv.AppendUint(dst, uint64(n), 2), nil })),
+	function.New("HEX(n INTEGER) STRING", "In upper-case hexadecimal.",
+		kernel.Build1(func(dst []byte, n int64) ([]byte, error) { return fmt.Appendf(dst, "%X", uint64(n)), nil })),
+	function.New("HEX(data BYTES) STRING", "Each byte as two hexadecimal digits.",
+		kernel.Build1(func(dst []byte, s string) ([]byte, error) { return fmt.Appendf(dst, "%X", s), nil })),
 	function.New("UNHEX(text STRING) BYTES", "The bytes that hexadecimal stands for; NULL if it is not hexadecimal.", kernel.Build1(fromHex)),
-	function.Bound("ENCODE(text STRING, charset STRING) BYTES", "The text in US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE or UTF-16LE.", transcode(encode)),
+	function.Bound("ENCODE(text STRING, charset STRING) BYTES", "The text in US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE or UTF-16LE.",
+		transcode(encode)),
 	function.Bound("DECODE(data BYTES, charset STRING) STRING", "The text that bytes in one of those stand for.", transcode(decode)),
 }
 

@@ -19,8 +19,10 @@ var jsonReaders = []function.Definition{
 		"`JSON_VALUE(json, path [RETURNING type] [NULL | ERROR | DEFAULT x ON EMPTY] [... ON ERROR])`: the scalar at a path, as a STRING unless told otherwise.", bindJSONValue).As(function.SeesNulls),
 	function.Bound("JSON_QUERY(json STRING, path STRING, returning ANY, wrapper KEYWORD, on_empty KEYWORD, on_error KEYWORD) ANY",
 		"`JSON_QUERY(json, path [RETURNING ARRAY<STRING>] [WITH [UN]CONDITIONAL ARRAY WRAPPER] [NULL | ERROR | EMPTY ARRAY | EMPTY OBJECT ON EMPTY] [... ON ERROR])`: the object or array at a path.", bindJSONQuery).As(function.SeesNulls),
-	function.Bound("JSON_EXISTS(json STRING, path STRING, on_error KEYWORD = 'FALSE') BOOLEAN", "`JSON_EXISTS(json, path [TRUE | FALSE | UNKNOWN | ERROR ON ERROR])`: whether a path leads to a value other than null.", bindJSONExists),
-	function.Bound("IS JSON(text STRING, kind KEYWORD = 'VALUE') BOOLEAN", "`text IS JSON [VALUE | OBJECT | ARRAY | SCALAR]`; FALSE for NULL.", bindIsJSON).As(function.SeesNulls),
+	function.Bound("JSON_EXISTS(json STRING, path STRING, on_error KEYWORD = 'FALSE') BOOLEAN",
+		"`JSON_EXISTS(json, path [TRUE | FALSE | UNKNOWN | ERROR ON ERROR])`: whether a path leads to a value other than null.", bindJSONExists),
+	function.Bound("IS JSON(text STRING, kind KEYWORD = 'VALUE') BOOLEAN", "`text IS JSON [VALUE | OBJECT | ARRAY | SCALAR]`; FALSE for NULL.",
+		bindIsJSON).As(function.SeesNulls),
 	function.Bound("JSON_UNQUOTE(text STRING) STRING", "The contents of a JSON string; any other text as it is.", bindUnquote),
 }
 

@@ -19,9 +19,14 @@ import (
 )
 
 var jsonWriters = []function.Definition{
-	function.Bound("JSON_OBJECT(on_null KEYWORD, pairs ANY...) STRING", "`JSON_OBJECT([KEY] key VALUE value, ... [NULL | ABSENT ON NULL])`: an object, with its keys in order.", buildJSON('{', '}', 2)).As(function.MakesJSON),
-	function.Bound("JSON_ARRAY(on_null KEYWORD, values ANY...) STRING", "`JSON_ARRAY(value, ... [NULL | ABSENT ON NULL])`: an array. It leaves NULLs out unless told otherwise.", buildJSON('[', ']', 1)).As(function.MakesJSON),
-	function.Bound("JSON(text STRING) STRING", "JSON text to be nested in JSON_OBJECT or JSON_ARRAY as it is, not as a string.", bindJSON).As(function.MakesJSON),
+	function.Bound("JSON_OBJECT(on_null KEYWORD, pairs ANY...) STRING",
+		"`JSON_OBJECT([KEY] key VALUE value, ... [NULL | ABSENT ON NULL])`: an object, with its keys in order.",
+		buildJSON('{', '}', 2)).As(function.MakesJSON),
+	function.Bound("JSON_ARRAY(on_null KEYWORD, values ANY...) STRING",
+		"`JSON_ARRAY(value, ... [NULL | ABSENT ON NULL])`: an array. It leaves NULLs out unless told otherwise.",
+		buildJSON('[', ']', 1)).As(function.MakesJSON),
+	function.Bound("JSON(text STRING) STRING", "JSON text to be nested in JSON_OBJECT or JSON_ARRAY as it is, not as a string.",
+		bindJSON).As(function.MakesJSON),
 	function.Bound("JSON_STRING(value ANY) STRING", "The value as JSON.", bindJSONString),
 	function.New("JSON_QUOTE(text STRING) STRING", "The text as a JSON string of ASCII characters.", kernel.Build1(quoteASCII)),
 }

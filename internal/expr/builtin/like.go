@@ -13,8 +13,11 @@ import (
 )
 
 var likes = []function.Definition{
-	function.Bound("LIKE(text STRING, pattern STRING, escape KEYWORD = '') BOOLEAN", "Whether the whole text matches: % is any run of characters and _ is any one. With no ESCAPE, a backslash makes those two plain.", matchWith(compileLike)),
-	function.Bound("SIMILAR TO(text STRING, pattern STRING, escape KEYWORD = '') BOOLEAN", "The same, with the groups, alternatives, classes and counts of regular expressions.", matchWith(compileSimilar)),
+	function.Bound("LIKE(text STRING, pattern STRING, escape KEYWORD = '') BOOLEAN",
+		"Whether the whole text matches: % is any run of characters and _ is any one. With no ESCAPE, a backslash escapes those two, but as in Flink only if the pattern has an _.",
+		matchWith(compileLike)),
+	function.Bound("SIMILAR TO(text STRING, pattern STRING, escape KEYWORD = '') BOOLEAN",
+		"The same, with the groups, alternatives, classes and counts of regular expressions.", matchWith(compileSimilar)),
 }
 
 // predicate tests a text against a pattern.
@@ -57,6 +60,9 @@ func testPatterns(c *function.Call, compile func(string) (predicate, error)) (ke
 
 // scanPattern calls visit with each character of a pattern, and whether it was escaped.
 func scanPattern(pattern, escape, special string, visit func(character string, escaped bool)) error {
+	if escape == "" && !strings.Contains(pattern, "_") {
+		special = ""
+	}
 	for pattern != "" {
 		rest, escaped := strings.CutPrefix(pattern, cmp.Or(escape, `\`))
 		if escaped && (rest == "" || !strings.Contains(special+escape, rest[:advance(rest, 1)])) {

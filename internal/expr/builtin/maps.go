@@ -14,7 +14,8 @@ var mapFunctions = []function.Definition{
 	function.Bound("MAP_VALUES(map MAP) ARRAY", "The values.", mapSide(1)),
 	function.Bound("MAP_ENTRIES(map MAP) ARRAY", "The entries, as rows of key and value.", bindEntries),
 	function.Bound("MAP_FROM_ARRAYS(keys ARRAY, values ARRAY) MAP", "A map from two arrays of one length.", bindMapFromArrays),
-	function.Bound("MAP_UNION or MAP_CONCAT(map MAP, more MAP...) MAP", "The entries of all the maps. A repeated key takes its last value.", bindMapUnion),
+	function.Bound("MAP_UNION or MAP_CONCAT(map MAP, more MAP...) MAP", "The entries of all the maps. A repeated key takes its last value.",
+		bindMapUnion),
 }
 
 // endMap ends a row of a map, or of an array whose elements must differ.

@@ -8,15 +8,19 @@ import (
 )
 
 var regularExpressions = []function.Definition{
-	function.Bound("REGEXP or REGEXP_LIKE or RLIKE(text STRING, pattern STRING) BOOLEAN", "Whether the pattern matches anywhere.", func(c *function.Call) (kernel.Kernel, error) { return testPatterns(c, compileSearch) }),
-	function.Bound("REGEXP_EXTRACT(text STRING, pattern STRING, group INTEGER = 0) STRING", "A group of the first match, 0 being all of it; NULL if there is none.", search(extractGroup)),
+	function.Bound("REGEXP or REGEXP_LIKE or RLIKE(text STRING, pattern STRING) BOOLEAN", "Whether the pattern matches anywhere.",
+		func(c *function.Call) (kernel.Kernel, error) { return testPatterns(c, compileSearch) }),
+	function.Bound("REGEXP_EXTRACT(text STRING, pattern STRING, group INTEGER = 0) STRING",
+		"A group of the first match, 0 being all of it; NULL if there is none.", search(extractGroup)),
 	function.Bound("REGEXP_EXTRACT_ALL(text STRING, pattern STRING, group INTEGER = 1) ARRAY<STRING>", "A group of every match.", search(extractAll)),
-	function.Bound("REGEXP_SUBSTR(text STRING, pattern STRING) STRING", "The first match; NULL if there is none.", search(func(out *column.Vector, m *regex.Matcher, s string, _ kernel.Cell) error {
-		return appendGroup(out, m, s, 0)
-	})),
+	function.Bound("REGEXP_SUBSTR(text STRING, pattern STRING) STRING", "The first match; NULL if there is none.",
+		search(func(out *column.Vector, m *regex.Matcher, s string, _ kernel.Cell) error {
+			return appendGroup(out, m, s, 0)
+		})),
 	function.Bound("REGEXP_INSTR(text STRING, pattern STRING) INT", "Where the first match starts, or 0.", search(findMatch)),
 	function.Bound("REGEXP_COUNT(text STRING, pattern STRING) INT", "The number of matches.", search(countMatches)),
-	function.Bound("REGEXP_REPLACE(text STRING, pattern STRING, with STRING) STRING", "With every match replaced. As in Flink, the replacement is plain text: $1 has no meaning.", search(replaceMatches)),
+	function.Bound("REGEXP_REPLACE(text STRING, pattern STRING, with STRING) STRING",
+		"With every match replaced. As in Flink, the replacement is plain text: $1 has no meaning.", search(replaceMatches)),
 }
 
 func compileSearch(pattern string) (predicate, error) {

@@ -15,7 +15,8 @@ import (
 var roundings = []function.Definition{
 	function.Bound("FLOOR(x NUMBER) NUMBER", "The greatest whole number not above x.", toWhole(math.Floor, decimal.Floor)),
 	function.Bound("CEIL or CEILING(x NUMBER) NUMBER", "The least whole number not below x.", toWhole(math.Ceil, decimal.Ceiling)),
-	function.Bound("ROUND(x NUMBER, places INTEGER = 0) NUMBER", "x to so many decimal places, which may be negative. A half goes away from zero.", toPlaces(decimal.HalfUp)),
+	function.Bound("ROUND(x NUMBER, places INTEGER = 0) NUMBER", "x to so many decimal places, which may be negative. A half goes away from zero.",
+		toPlaces(decimal.HalfUp)),
 	function.Bound("TRUNCATE(x NUMBER, places INTEGER = 0) NUMBER", "x without the digits past so many decimal places.", toPlaces(decimal.Down)),
 }
 
@@ -38,7 +39,8 @@ func toPlaces(mode decimal.Rounding) binder {
 		}
 		return kernel.Rows2(func(out *column.Vector, x kernel.Cell, wanted int64) error {
 			const farthest = 400 // Past every digit of a DOUBLE.
-			places, ok := int(min(max(wanted, -farthest), farthest)), true
+			places := int(min(max(wanted, -farthest), farthest))
+			var ok bool
 			var value decimal.Value
 			switch out.Layout {
 			case column.Floats:

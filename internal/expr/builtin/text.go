@@ -1,14 +1,10 @@
 package builtin
 
 import (
-	"encoding/binary"
 	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/cases"
-	"golang.org/x/text/language"
 
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/expr/function"
@@ -19,24 +15,31 @@ var textFunctions = []function.Definition{
 	function.Bound("||(a STRING, b STRING) STRING", "a and then b.", bindConcat),
 	function.Bound("||(a BYTES, b BYTES) BYTES", "The same, for bytes.", bindConcat),
 	function.Bound("CONCAT(text STRING, more STRING...) STRING", "The texts joined; NULL if any is NULL.", bindConcat),
-	function.Bound("CONCAT_WS(separator STRING, texts STRING...) STRING", "The texts that are not NULL, with a separator between them.", bindConcatSeparated).As(function.SeesNulls),
-	function.New("CHAR_LENGTH or CHARACTER_LENGTH or LENGTH(text STRING) INT", "The number of characters. Lengths and positions count code points, from 1.", kernel.Func1(length)),
+	function.Bound("CONCAT_WS(separator STRING, texts STRING...) STRING", "The texts that are not NULL, with a separator between them.",
+		bindConcatSeparated).As(function.SeesNulls),
+	function.New("CHAR_LENGTH or CHARACTER_LENGTH or LENGTH(text STRING) INT",
+		"The number of characters. Lengths and positions count code points, from 1.", kernel.Func1(length)),
 	function.New("OCTET_LENGTH(data BYTES) INT", "The number of bytes.", kernel.Func1(func(s string) int64 { return int64(len(s)) })),
-	function.Bound("UPPER or UCASE(text STRING) STRING", "In upper case.", changeCase('a', cases.Upper)),
-	function.Bound("LOWER or LCASE(text STRING) STRING", "In lower case.", changeCase('A', cases.Lower)),
-	function.New("INITCAP(text STRING) STRING", "Each run of ASCII letters and digits with its first in upper case and the rest in lower.", kernel.Build1(capitalize)),
-	function.New("SUBSTRING or SUBSTR(text STRING, from INTEGER, length INTEGER = 2147483647) STRING", "Part of the text. A start of 0 means 1, and a negative one counts from the end. NULL for a negative length.", kernel.Try3(substring)),
-	function.New("LEFT(text STRING, length INTEGER) STRING", "The first characters.", kernel.Func2(func(s string, n int64) string { return s[:advance(s, n)] })),
-	function.New("RIGHT(text STRING, length INTEGER) STRING", "The last characters.", kernel.Func2(func(s string, n int64) string { return s[advance(s, length(s)-max(n, 0)):] })),
-	function.New("OVERLAY(text STRING, with STRING, from INTEGER) STRING", "`OVERLAY(text PLACING with FROM from)`: the text with a part written over.", kernel.Build3(func(dst []byte, s, with string, from int64) ([]byte, error) {
-		return overlay(dst, s, with, from, length(with))
-	})),
-	function.New("OVERLAY(text STRING, with STRING, from INTEGER, length INTEGER) STRING", "The same, replacing so many characters.", kernel.Build4(overlay)),
-	function.Bound("TRIM(side KEYWORD, characters STRING, text STRING) STRING", "`TRIM([BOTH | LEADING | TRAILING] characters FROM text)`: without those characters at its ends.", bindTrim),
+	function.New("SUBSTRING or SUBSTR(text STRING, from INTEGER, length INTEGER = 2147483647) STRING",
+		"Part of the text. A start of 0 means 1, and a negative one counts from the end. NULL for a negative length.", kernel.Try3(substring)),
+	function.New("LEFT(text STRING, length INTEGER) STRING", "The first characters.",
+		kernel.Func2(func(s string, n int64) string { return s[:advance(s, n)] })),
+	function.New("RIGHT(text STRING, length INTEGER) STRING", "The last characters.",
+		kernel.Func2(func(s string, n int64) string { return s[advance(s, length(s)-max(n, 0)):] })),
+	function.New("OVERLAY(text STRING, with STRING, from INTEGER) STRING",
+		"`OVERLAY(text PLACING with FROM from)`: the text with a part written over.",
+		kernel.Build3(func(dst []byte, s, with string, from int64) ([]byte, error) {
+			return overlay(dst, s, with, from, length(with))
+		})),
+	function.New("OVERLAY(text STRING, with STRING, from INTEGER, length INTEGER) STRING", "The same, replacing so many characters.",
+		kernel.Build4(overlay)),
+	function.Bound("TRIM(side KEYWORD, characters STRING, text STRING) STRING",
+		"`TRIM([BOTH | LEADING | TRAILING] characters FROM text)`: without those characters at its ends.", bindTrim),
 	function.New("BTRIM or TRIM(text STRING, characters STRING = ' ') STRING", "Without those characters at either end.", kernel.Func2(strings.Trim)),
 	function.New("LTRIM(text STRING, characters STRING = ' ') STRING", "Without those characters at the start.", kernel.Func2(strings.TrimLeft)),
 	function.New("RTRIM(text STRING, characters STRING = ' ') STRING", "Without those characters at the end.", kernel.Func2(strings.TrimRight)),
-	function.New("LPAD(text STRING, length INTEGER, padding STRING = ' ') STRING", "Padded at the start, or cut, to a length. NULL for a negative length or empty padding.", kernel.Build3(pad(true))),
+	function.New("LPAD(text STRING, length INTEGER, padding STRING = ' ') STRING",
+		"Padded at the start, or cut, to a length. NULL for a negative length or empty padding.", kernel.Build3(pad(true))),
 	function.New("RPAD(text STRING, length INTEGER, padding STRING = ' ') STRING", "The same, padded at the end.", kernel.Build3(pad(false))),
 	function.New("REPEAT(text STRING, count INTEGER) STRING", "The text so many times.", kernel.Build2(repeat)),
 	function.New("REVERSE(text STRING) STRING", "The characters in reverse order.", kernel.Build1(reverse)),
@@ -82,62 +85,6 @@ func bindConcatSeparated(*function.Call) (kernel.Kernel, error) {
 		}
 		return orNull(dst, !args[0].IsNull())
 	}), nil
-}
-
-// changeCase flips the 26 ASCII letters from first on, and leaves other text to Unicode's rules.
-func changeCase(first byte, newCaser func(language.Tag, ...cases.Option) cases.Caser) binder {
-	return func(*function.Call) (kernel.Kernel, error) {
-		caser := newCaser(language.Und)
-		rowWise := kernel.Build1(func(dst []byte, s string) ([]byte, error) {
-			if flipped, ascii := appendFlipped(dst, kernel.Bytes(s), first); ascii {
-				return flipped, nil
-			}
-			return append(dst, caser.String(s)...), nil
-		})
-		return func(out *column.Vector, args []*column.Vector, n int) error {
-			in := args[0]
-			flipped, ascii := appendFlipped(out.Data, in.Data, first)
-			if out.Data = flipped[:0]; !ascii || in.Len() != n {
-				return rowWise(out, args, n)
-			}
-			out.Data, out.Offsets = flipped, append(out.Offsets[:0], in.Offsets...)
-			return nil
-		}, nil
-	}
-}
-
-// Words with one bit set in every byte, for working on eight bytes at a time.
-const (
-	lowBits  = 0x0101010101010101
-	highBits = lowBits << 7
-)
-
-// appendFlipped is right only if it finds that src is all ASCII.
-func appendFlipped(dst, src []byte, first byte) (_ []byte, ascii bool) {
-	start := len(dst)
-	dst = append(append(dst, src...), make([]byte, 7)...)
-	reachesFirst, passesLast := uint64(0x80-first)*lowBits, uint64(0x80-first-26)*lowBits
-	var seen uint64
-	for rest := dst[start:]; len(rest) >= 8; rest = rest[8:] {
-		word := binary.LittleEndian.Uint64(rest)
-		seen |= word
-		binary.LittleEndian.PutUint64(rest, word^((word+reachesFirst)&^(word+passesLast)&highBits)>>2)
-	}
-	return dst[:start+len(src)], seen&highBits == 0
-}
-
-func capitalize(dst []byte, s string) ([]byte, error) {
-	inWord := false
-	for _, c := range kernel.Bytes(s) {
-		letter := c|0x20 >= 'a' && c|0x20 <= 'z'
-		if letter && inWord {
-			c |= 0x20
-		} else if letter {
-			c &^= 0x20
-		}
-		dst, inWord = append(dst, c), letter || c-'0' <= 9
-	}
-	return dst, nil
 }
 
 func substring(s string, from, count int64) (string, error) {

@@ -18,7 +18,9 @@ import (
 )
 
 var formats = []function.Definition{
-	function.Bound("PRINTF or FORMAT_STRING(format STRING, values ANY...) STRING", "The values in a Java format, with the conversions s, b, d, x, o, f, e, n and %. NULL if the values do not suit it.", bindPrintf).As(function.SeesNulls),
+	function.Bound("PRINTF or FORMAT_STRING(format STRING, values ANY...) STRING",
+		"The values in a Java format, with the conversions s, b, d, x, o, f, e, n and %. NULL if the values do not suit it.",
+		bindPrintf).As(function.SeesNulls),
 }
 
 // directive is some literal text, or else one conversion.

@@ -11,12 +11,16 @@ import (
 )
 
 var searches = []function.Definition{
-	function.New("POSITION or LOCATE(needle STRING, text STRING, from INTEGER = 1) INT", "`POSITION(needle IN text [FROM from])`: where the needle first starts, or 0.", kernel.Func3(position)),
-	function.New("INSTR(text STRING, needle STRING, from INTEGER = 1, occurrence INTEGER = 1) INT", "Where an occurrence of the needle starts, or 0. A negative start searches backwards from the end.", kernel.Rows4(findOccurrence)),
+	function.New("POSITION or LOCATE(needle STRING, text STRING, from INTEGER = 1) INT",
+		"`POSITION(needle IN text [FROM from])`: where the needle first starts, or 0.", kernel.Func3(position)),
+	function.New("INSTR(text STRING, needle STRING, from INTEGER = 1, occurrence INTEGER = 1) INT",
+		"Where an occurrence of the needle starts, or 0. A negative start searches backwards from the end.", kernel.Rows4(findOccurrence)),
 	function.New("STARTSWITH(text BYTES, prefix BYTES) BOOLEAN", "Whether the text starts with the prefix.", kernel.Func2(strings.HasPrefix)),
 	function.New("ENDSWITH(text BYTES, suffix BYTES) BOOLEAN", "Whether the text ends with the suffix.", kernel.Func2(strings.HasSuffix)),
 	function.New("REPLACE(text STRING, old STRING, new STRING = '') STRING", "With every occurrence of old replaced.", kernel.Build3(replace)),
-	function.New("TRANSLATE or TRANSLATE3(text STRING, from STRING, to STRING) STRING", "With each character of from replaced by the one at its place in to, or dropped if there is none.", kernel.Build3(translate)).As(function.SeesNulls),
+	function.New("TRANSLATE or TRANSLATE3(text STRING, from STRING, to STRING) STRING",
+		"With each character of from replaced by the one at its place in to, or dropped if there is none.",
+		kernel.Build3(translate)).As(function.SeesNulls),
 }
 
 func position(needle, s string, from int64) int64 {

@@ -15,10 +15,14 @@ import (
 )
 
 var splits = []function.Definition{
-	function.New("SPLIT(text STRING, separator STRING) ARRAY<STRING>", "The parts between separators, empty ones too. The separator is plain text; an empty one gives each character.", kernel.Rows2(split)),
-	function.New("SPLIT_INDEX(text STRING, separator STRING, index INTEGER) STRING", "One of those parts, counted from 0; NULL if there is none.", kernel.Try3(splitIndex)),
-	function.New("SPLIT_INDEX(text STRING, separator INTEGER, index INTEGER) STRING", "The same, with the separator's code.", kernel.Try3(func(s string, code, index int64) (string, error) { return splitIndex(s, string(rune(code)), index) })),
-	function.Bound("STR_TO_MAP(text STRING, between STRING = ',', within STRING = '=') MAP<STRING, STRING>", "The pairs in text such as a=1,b=2. Both separators are regular expressions.", bindTextToMap),
+	function.New("SPLIT(text STRING, separator STRING) ARRAY<STRING>",
+		"The parts between separators, empty ones too. The separator is plain text; an empty one gives each character.", kernel.Rows2(split)),
+	function.New("SPLIT_INDEX(text STRING, separator STRING, index INTEGER) STRING", "One of those parts, counted from 0; NULL if there is none.",
+		kernel.Try3(splitIndex)),
+	function.New("SPLIT_INDEX(text STRING, separator INTEGER, index INTEGER) STRING", "The same, with the separator's code.",
+		kernel.Try3(func(s string, code, index int64) (string, error) { return splitIndex(s, string(rune(code)), index) })),
+	function.Bound("STR_TO_MAP(text STRING, between STRING = ',', within STRING = '=') MAP<STRING, STRING>",
+		"The pairs in text such as a=1,b=2. Both separators are regular expressions.", bindTextToMap),
 }
 
 func split(out *column.Vector, s, separator string) error {
@@ -58,7 +62,8 @@ func splitAtByte(parts *column.Vector, s []byte, separator byte) {
 			end++
 		}
 	}
-	parts.Data, parts.Offsets = data[:end], append(ends, end)
+	parts.Data, parts.Offsets = data[:end], ends
+	parts.EndString()
 }
 
 func splitIndex(s, separator string, index int64) (string, error) {

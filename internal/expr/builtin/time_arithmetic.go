@@ -12,7 +12,8 @@ import (
 )
 
 var timeArithmetic = []function.Definition{
-	function.Bound("+(time DATETIME, by INTERVAL) DATETIME", "A later time. Adding months stops at the end of a shorter month. A DATE moves by whole days.", shift(1)),
+	function.Bound("+(time DATETIME, by INTERVAL) DATETIME",
+		"A later time. Adding months stops at the end of a shorter month. A DATE moves by whole days.", shift(1)),
 	function.Bound("+(by INTERVAL, time DATETIME) DATETIME", "The same.", swapped(shift(1))),
 	function.Bound("-(time DATETIME, by INTERVAL) DATETIME", "An earlier time.", shift(-1)),
 	function.Bound("+(a INTERVAL, b INTERVAL) INTERVAL", "The sum of two intervals of one kind.", addition.bindIntervals),

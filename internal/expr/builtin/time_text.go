@@ -20,25 +20,29 @@ const plainPattern = "yyyy-MM-dd HH:mm:ss"
 
 var timeConversions = []function.Definition{
 	function.Bound("DATE_FORMAT(time DATETIME, pattern STRING) STRING", "The time as text.", bindDateFormat),
-	function.Bound("DATE_FORMAT(time STRING, pattern STRING) STRING", "A time such as 2024-01-31 23:59:59 in another form; NULL if it is no time.", bindReformat),
-	function.Bound("FROM_UNIXTIME(seconds INTEGER, pattern STRING = '"+plainPattern+"') STRING", "Seconds since 1970 as text, in the job's zone.", bindFromUnixTime),
+	function.Bound("DATE_FORMAT(time STRING, pattern STRING) STRING", "A time such as 2024-01-31 23:59:59 in another form; NULL if it is no time.",
+		bindReformat),
+	function.Bound("FROM_UNIXTIME(seconds INTEGER, pattern STRING = '"+plainPattern+"') STRING", "Seconds since 1970 as text, in the job's zone.",
+		bindFromUnixTime),
 	function.Bound("FROM_UNIXTIME(seconds DOUBLE, pattern STRING = '"+plainPattern+"') STRING", "The same, without the fraction.", bindFromUnixTime),
-	function.Bound("UNIX_TIMESTAMP(time STRING, pattern STRING = '"+plainPattern+"') BIGINT", "The seconds since 1970 of a time in the job's zone; the least BIGINT if it does not parse.", bindUnixTimestamp),
-	function.New("TO_DATE(date STRING) DATE", "The date in text such as 2024-01-31; NULL if it does not parse.", kernel.Try1(func(s string) (int64, error) { return orNull(cast.ParseDate(kernel.Bytes(s))) })),
+	function.Bound("UNIX_TIMESTAMP(time STRING, pattern STRING = '"+plainPattern+"') BIGINT",
+		"The seconds since 1970 of a time in the job's zone; the least BIGINT if it does not parse.", bindUnixTimestamp),
+	function.New("TO_DATE(date STRING) DATE", "The date in text such as 2024-01-31; NULL if it does not parse.",
+		kernel.Try1(func(s string) (int64, error) { return orNull(cast.ParseDate(kernel.Bytes(s))) })),
 	function.Bound("TO_DATE(date STRING, pattern STRING) DATE", "The same, by a pattern.", parseTime(calendar.Legacy)),
-	function.Bound("TO_TIMESTAMP(time STRING, pattern STRING = '"+plainPattern+"') TIMESTAMP(3)", "The time in text that has the pattern, or the form 2024-01-31 23:59:59.123; otherwise NULL.", parseTime(calendar.Modern)),
-	function.Bound("TO_TIMESTAMP_LTZ(epoch NUMBER, precision INTEGER = 3) TIMESTAMP_LTZ(3)", "The instant so many seconds (precision 0) or milliseconds (3) after 1970; NULL outside the years 0 to 9999.", bindFromEpoch),
-	function.Bound("TO_TIMESTAMP_LTZ(time STRING, pattern STRING = '"+plainPattern+"', zone STRING = 'UTC') TIMESTAMP_LTZ(3)", "The instant in text; NULL if it does not parse.", bindParseInstant),
-	function.Bound("CONVERT_TZ(time STRING, from STRING, to STRING) STRING", "A time such as 2024-01-31 23:59:59 moved between zones; NULL if it is no time.", bindConvertZone),
-}
-
-func formatter(c *function.Call, dialect calendar.Dialect) (func(string) (*calendar.Pattern, error), error) {
-	return cached(c, 1, func(pattern string) (*calendar.Pattern, error) { return calendar.NewPattern(pattern, dialect) })
+	function.Bound("TO_TIMESTAMP(time STRING, pattern STRING = '"+plainPattern+"') TIMESTAMP(3)",
+		"The time in text that has the pattern, or the form 2024-01-31 23:59:59.123; otherwise NULL.", parseTime(calendar.Modern)),
+	function.Bound("TO_TIMESTAMP_LTZ(epoch NUMBER, precision INTEGER = 3) TIMESTAMP_LTZ(3)",
+		"The instant so many seconds (precision 0) or milliseconds (3) after 1970; NULL outside the years 0 to 9999.", bindFromEpoch),
+	function.Bound("TO_TIMESTAMP_LTZ(time STRING, pattern STRING = '"+plainPattern+"', zone STRING = 'UTC') TIMESTAMP_LTZ(3)",
+		"The instant in text; NULL if it does not parse.", bindParseInstant),
+	function.Bound("CONVERT_TZ(time STRING, from STRING, to STRING) STRING",
+		"A time such as 2024-01-31 23:59:59 moved between zones; NULL if it is no time.", bindConvertZone),
 }
 
 // formatTimes makes a kernel from a function that finds the instant in its first argument.
 func formatTimes[T kernel.Value](c *function.Call, dialect calendar.Dialect, location *time.Location, read func(T) (seconds, nanos int64, ok bool)) (kernel.Kernel, error) {
-	patterns, err := formatter(c, dialect)
+	patterns, err := cached(c, 1, func(pattern string) (*calendar.Pattern, error) { return calendar.NewPattern(pattern, dialect) })
 	zone := calendar.NewZone(location)
 	return kernel.Build2(func(dst []byte, at T, pattern string) ([]byte, error) {
 		p, err := patterns(pattern)

@@ -10,9 +10,11 @@ import (
 )
 
 var urls = []function.Definition{
-	function.New("URL_ENCODE(text STRING) STRING", "Escaped for a form or a query, with + for a space.", kernel.Func1(func(s string) string { return javaEscapes.Replace(url.QueryEscape(s)) })),
+	function.New("URL_ENCODE(text STRING) STRING", "Escaped for a form or a query, with + for a space.",
+		kernel.Func1(func(s string) string { return javaEscapes.Replace(url.QueryEscape(s)) })),
 	function.New("URL_DECODE(text STRING) STRING", "The reverse; NULL for a malformed escape.", kernel.Build1(decodeURL)),
-	function.New("PARSE_URL(url STRING, part STRING) STRING", "The PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, QUERY or REF, not decoded; NULL if it is missing.", kernel.Try2(urlPart)),
+	function.New("PARSE_URL(url STRING, part STRING) STRING",
+		"The PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, QUERY or REF, not decoded; NULL if it is missing.", kernel.Try2(urlPart)),
 	function.New("PARSE_URL(url STRING, part STRING, key STRING) STRING", "With 'QUERY', the value of one key.", kernel.Try3(queryValue)),
 }
 

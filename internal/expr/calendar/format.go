@@ -6,13 +6,14 @@ import "strconv"
 func (p *Pattern) Append(dst []byte, instant, nanos int64, zone *Zone) []byte {
 	wall := zone.Wall(instant)
 	if p.text != nil && wall >= p.textFrom && wall < p.textFrom+p.step {
-		return append(dst, p.text...)
+		return p.reuse(dst, wall, nanos)
 	}
 	day, second := FloorDiv(wall, SecondsPerDay)
 	if day != p.day {
 		p.day, p.date = day, DateOf(day)
 	}
 	start := len(dst)
+	p.slots = p.slots[:0]
 	for _, e := range p.elements {
 		switch {
 		case len(e.literal) == 1:
@@ -23,10 +24,27 @@ func (p *Pattern) Append(dst []byte, instant, nanos int64, zone *Zone) []byte {
 			dst = appendZone(dst, e, zone)
 		default:
 			dst = p.appendField(dst, e, p.field(e, second, nanos))
+			if p.dialect.isSlot(e) {
+				p.slots = append(p.slots, slot{e, len(dst) - start})
+			}
 		}
 	}
 	if p.step > 0 {
 		p.text, p.textFrom = append(p.text[:0], dst[start:]...), wall-second%p.step
+	}
+	return dst
+}
+
+// reuse writes the last text again, with new digits in its slots.
+func (p *Pattern) reuse(dst []byte, wall, nanos int64) []byte {
+	start := len(dst)
+	dst = append(dst, p.text...)
+	for _, s := range p.slots {
+		value := uint32(p.field(s.element, wall-p.textFrom, nanos))
+		digits := dst[start+s.end-s.count : start+s.end]
+		for at := len(digits) - 1; at >= 0; at, value = at-1, value/10 {
+			digits[at] = '0' + byte(value%10)
+		}
 	}
 	return dst
 }

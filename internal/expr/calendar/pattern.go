@@ -22,12 +22,19 @@ type Pattern struct {
 	dialect  Dialect
 	elements []element
 
-	// Neighbouring rows mostly fall in the same day, and often give the same text.
-	step     int64 // The seconds for which the text stays the same, or 0.
+	// Neighbouring rows mostly fall in the same day, and often give the same text but for its slots.
+	step     int64 // The seconds for which that is so, or 0.
+	slots    []slot
 	textFrom int64
 	text     []byte
 	day      int64
 	date     Date
+}
+
+// slot is where a text has seconds or their fraction, in a fixed number of digits.
+type slot struct {
+	element
+	end int
 }
 
 // element is a run of one letter, or else literal text.
@@ -45,7 +52,7 @@ func NewPattern(pattern string, dialect Dialect) (*Pattern, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot use the date pattern %.60q: %w", pattern, err)
 		}
-		p.elements, p.step, rest = append(p.elements, e), min(p.step, e.step()), after
+		p.elements, p.step, rest = append(p.elements, e), min(p.step, dialect.step(e)), after
 	}
 	return p, nil
 }
@@ -68,13 +75,20 @@ func (d Dialect) cutElement(s string) (e element, rest string, err error) {
 	}
 	rest = strings.TrimLeft(s, s[:1])
 	e = element{letter: s[0], count: len(s) - len(rest)}
-	if !strings.Contains("GyuYQMLwWDdEeaHkKhmsSXxZz", s[:1]) || e.count > mostLetters || e.letter == 'S' && e.count > 9 {
+	if strings.IndexByte("GyuYQMLwWDdEeaHkKhmsSXxZz", e.letter) < 0 || e.count > mostLetters || e.letter == 'S' && e.count > 9 {
 		return e, "", fmt.Errorf("%.20s is not a supported field; put literal text in quotes", s[:e.count])
 	}
 	return e, rest, nil
 }
 
-func (e element) step() int64 {
+func (d Dialect) isSlot(e element) bool {
+	return e.letter == 's' && e.count >= 2 || e.letter == 'S' && (d == Modern || e.count >= 3)
+}
+
+func (d Dialect) step(e element) int64 {
+	if d.isSlot(e) {
+		return 60
+	}
 	switch e.letter {
 	case 'S', 'X', 'x', 'Z', 'z':
 		return 0

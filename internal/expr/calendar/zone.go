@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -19,13 +20,18 @@ type Zone struct {
 // NewZone returns a Zone for a location.
 func NewZone(location *time.Location) *Zone { return &Zone{location: location} }
 
+// abbreviations are those of Java's that are in common use and missing from the zone database.
+var abbreviations = map[string]string{
+	"PST": "America/Los_Angeles", "CST": "America/Chicago", "IST": "Asia/Kolkata", "CTT": "Asia/Shanghai", "JST": "Asia/Tokyo",
+}
+
 // LoadZone finds a zone by a name such as Europe/Paris, UTC, GMT+8 or -05:30.
 func LoadZone(name string) (*Zone, error) {
 	offset, rest, ok := cutOffset(strings.TrimPrefix(strings.TrimPrefix(name, "GMT"), "UTC"))
 	if ok && rest == "" {
 		return NewZone(time.FixedZone(name, int(offset))), nil
 	}
-	location, err := time.LoadLocation(name)
+	location, err := time.LoadLocation(cmp.Or(abbreviations[name], name))
 	if err != nil || name == "" || name == "Local" {
 		return nil, fmt.Errorf("unknown time zone %.60q; use a name such as 'Europe/Paris' or an offset such as 'GMT+08:00'", name)
 	}

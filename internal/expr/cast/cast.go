@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/decimal"
 	"github.com/millrace-engine/millrace/internal/expr/calendar"
 	"github.com/millrace-engine/millrace/internal/expr/kernel"
 	"github.com/millrace-engine/millrace/internal/text"
@@ -93,17 +94,29 @@ func wholeVector(from, to types.Type) func(out, in *column.Vector) bool {
 		from.IsTimestamp() && from.Kind == to.Kind && from.Precision <= to.Precision && from.TicksPerSecond() == to.TicksPerSecond():
 		return copyAll
 	case from.IsInteger() && to.Kind == types.KindDouble:
-		return func(out, in *column.Vector) bool {
-			floats := column.Resize(out.Floats, len(in.Ints))
-			for row, n := range in.Ints {
-				floats[row] = float64(n)
-			}
-			out.Floats = floats
-			out.Nulls.Union(in.Nulls)
-			return true
-		}
+		return intsToFloats
+	case from.IsInteger() && to.Kind == types.KindDecimal && to.Scale == 0 && to.Precision >= AsDecimal(from).Precision:
+		return intsToDecimals
 	}
 	return nil
+}
+
+func intsToFloats(out, in *column.Vector) bool {
+	out.Floats = column.Resize(out.Floats, len(in.Ints))
+	for row, n := range in.Ints {
+		out.Floats[row] = float64(n)
+	}
+	out.Nulls.Union(in.Nulls)
+	return true
+}
+
+func intsToDecimals(out, in *column.Vector) bool {
+	out.Decimals = column.Resize(out.Decimals, len(in.Ints))
+	for row, n := range in.Ints {
+		out.Decimals[row] = decimal.FromInt(n)
+	}
+	out.Nulls.Union(in.Nulls)
+	return true
 }
 
 func copyAll(out, in *column.Vector) bool {

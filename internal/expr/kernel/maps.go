@@ -14,7 +14,7 @@ func MergeKeys(out *column.Vector) {
 	if !hasRepeats(out.Children[0], first, end) {
 		return
 	}
-	firsts, lasts := distinct(out.Children[0], first, end)
+	firsts, lasts := Distinct(Cell{out, row})
 	for i, child := range out.Children {
 		kept := column.New(child.Type)
 		kept.AppendRows(child, [...][]int32{firsts, lasts}[i])
@@ -40,8 +40,11 @@ func hasRepeats(v *column.Vector, first, end int) bool {
 	return false
 }
 
-// distinct returns where each different value first and last occurs among some rows, in order of first occurrence.
-func distinct(v *column.Vector, first, end int) (firsts, lasts []int32) {
+// Distinct returns where each different element of an array, or key of a map, first and last occurs in the
+// vector's children, in order of first occurrence.
+func Distinct(collection Cell) (firsts, lasts []int32) {
+	v := collection.Vector.Children[0]
+	first, end := collection.Span()
 	sorted := column.Sequence(nil, first, end)
 	order := func(i, j int32) int { return column.Compare(v, int(i), v, int(j)) }
 	slices.SortStableFunc(sorted, order)
