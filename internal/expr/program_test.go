@@ -167,3 +167,19 @@ func TestIntegerArithmeticAgreesWithBig(t *testing.T) {
 		}
 	}
 }
+
+func TestAssignable(t *testing.T) {
+	for _, c := range []struct {
+		from, to types.Type
+		want     bool
+	}{
+		{types.Int, types.BigInt, true}, {types.BigInt, types.Int, false}, {types.Double, types.Decimal(5, 2), true},
+		{types.Decimal(5, 2), types.Float, true}, {types.Decimal(5, 0), types.Int, false}, {types.Double, types.Float, false},
+		{types.Int, types.String, false}, {types.Null, types.Date, true}, {types.Timestamp(6), types.TimestampLTZ(3), true},
+		{types.Array(types.Int), types.Array(types.Double), true}, {types.Tuple(types.Int), types.Tuple(types.Int, types.Int), false},
+	} {
+		if got := expr.Assignable(c.from, c.to); got != c.want {
+			t.Errorf("Assignable(%s, %s) = %v", c.from, c.to, got)
+		}
+	}
+}

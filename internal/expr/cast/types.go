@@ -72,10 +72,10 @@ func Assignable(from, to types.Type) bool {
 		return slices.EqualFunc(types.Of(from.Fields), types.Of(to.Fields), Assignable)
 	}
 	if from.IsNumeric() && to.IsNumeric() {
-		return from.Kind <= to.Kind || !to.IsInteger()
+		return from.Kind <= to.Kind || from.Kind == types.KindDecimal && to.IsFloating()
 	}
 	return from.Kind == types.KindNull || from.Kind == to.Kind && !from.IsNested() || from.IsText() && to.IsText() ||
-		from.IsBinary() && to.IsBinary() || from.IsTimestamp() && to.IsTimestamp()
+		from.IsBinary() && to.IsBinary() || from.IsTimestamp() && to.IsTimestamp() || from.Kind == types.KindTimestamp && isTemporal(to)
 }
 
 func sameShape(a, b types.Type) bool {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/millrace-engine/millrace/internal/column"
-	"github.com/millrace-engine/millrace/internal/expr/cast"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
@@ -24,7 +23,6 @@ type Class struct {
 var Classes = []Class{
 	{"BOOLEAN", "BOOLEAN", kinds(types.KindBoolean), types.Boolean, nil},
 	{"INTEGER", "TINYINT, SMALLINT, INT or BIGINT", types.Type.IsInteger, types.Int, nil},
-	{"DECIMAL", "DECIMAL, or an integer converted to it", isExact, types.Decimal(1, 0), cast.AsDecimal},
 	{"DOUBLE", "Any number, converted to DOUBLE", types.Type.IsNumeric, types.Double, func(types.Type) types.Type { return types.Double }},
 	{"NUMBER", "Any number", types.Type.IsNumeric, types.Int, nil},
 	{"STRING", "CHAR, VARCHAR or STRING", types.Type.IsText, types.String, nil},
@@ -42,8 +40,6 @@ var Classes = []Class{
 func kinds(accepted ...types.Kind) func(types.Type) bool {
 	return func(t types.Type) bool { return slices.Contains(accepted, t.Kind) }
 }
-
-func isExact(t types.Type) bool { return t.IsInteger() || t.Kind == types.KindDecimal }
 
 func isAny(types.Type) bool { return true }
 
