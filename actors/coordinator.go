@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/millrace-engine/millrace/internal/failpoint"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
@@ -26,6 +28,7 @@ type Catalog interface {
 type Supervision struct {
 	Catalog       Catalog
 	EpochInterval time.Duration // 0 takes only the last epoch.
+	FirstInterval time.Duration // Before the first epoch, if that differs.
 	// Progress, if set, is called every PollInterval, on the coordinator's goroutine.
 	Progress     func(Progress)
 	PollInterval time.Duration
@@ -70,28 +73,41 @@ type Coordinator struct {
 	pid        *actor.PID
 }
 
-// Coordinate starts the generation's coordinator here. It comes before any task is activated.
+// Coordinate starts the generation's coordinator here, which sets the tasks going.
 func (g *Generation) Coordinate(supervision Supervision) *Coordinator {
 	done := make(chan Outcome, 1)
 	c := &coordinator{Generation: g, Supervision: supervision, done: done,
 		protocol: snapshot.NewProtocol(g.plan.Job, len(g.Tasks), g.numbers(Source), g.numbers(Sink)),
 		progress: Progress{Epoch: g.plan.Job.Committed.GetEpoch(), Tasks: make([]*messages.Counts, len(g.Tasks))}}
-	return &Coordinator{Done: done, generation: g, pid: g.spawn(g.Coordinator(), func() actor.Actor { return c })}
+	if !g.spawn(g.Coordinator(), func() actor.Actor { return c }) {
+		done <- Outcome{Err: errStopped}
+	}
+	return &Coordinator{Done: done, generation: g, pid: g.Local(g.Coordinator())}
 }
 
 // Stop asks for a last epoch, after which the generation ends.
 func (c *Coordinator) Stop() { c.generation.send(c.pid, stopRequest{}) }
 
-// Abandon ends the generation with an error and no further epoch, unless its last is already under way.
-func (c *Coordinator) Abandon(cause error) { c.generation.send(c.pid, abandonRequest{cause}) }
+// Abandon ends the generation with an error and no further epoch.
+func (c *Coordinator) Abandon(cause error) { c.generation.send(c.pid, abandonRequest{cause: cause}) }
+
+// AbandonUnlessEnding is like Abandon, but lets a last epoch that is under way finish.
+func (c *Coordinator) AbandonUnlessEnding(cause error) {
+	c.generation.send(c.pid, abandonRequest{cause: cause, spareLast: true})
+}
 
 type (
 	stopRequest    struct{}
-	abandonRequest struct{ cause error }
-	epochDue       struct{}
-	pollDue        struct{}
-	catalogWrite   struct{ err error }
+	abandonRequest struct {
+		cause     error
+		spareLast bool
+	}
+	epochDue     struct{}
+	pollDue      struct{}
+	catalogWrite struct{ err error }
 )
+
+var errStopped = errors.New("the generation was stopped")
 
 // coordinator carries out what a [snapshot.Protocol] decides.
 type coordinator struct {
@@ -117,6 +133,7 @@ func (c *coordinator) Receive(ctx actor.Context) {
 	case *actor.Started:
 		c.start(ctx.Self())
 	case *actor.Stopped:
+		c.end(Outcome{Err: errStopped})
 		c.epochTimer.Stop()
 		c.pollTimer.Stop()
 		c.writing.Wait()
@@ -134,7 +151,7 @@ func (c *coordinator) Receive(ctx actor.Context) {
 	case stopRequest:
 		c.protocol.Stop()
 	case abandonRequest:
-		if !c.protocol.Barrier().Last {
+		if !message.spareLast || !c.protocol.Barrier().Last {
 			c.end(Outcome{Err: message.cause})
 		}
 	case pollDue:
@@ -150,6 +167,7 @@ func (c *coordinator) start(self *actor.PID) {
 	for _, task := range c.Tasks {
 		c.tasks = append(c.tasks, c.host.Locate(task.Identity))
 	}
+	c.tell(&messages.Poll{}, Sink, Partition, Source) // A task is activated by its first message.
 	c.epochTimer = time.AfterFunc(never, func() { c.send(self, epochDue{}) })
 	c.pollTimer = time.AfterFunc(never, func() { c.send(self, pollDue{}) })
 }
@@ -173,7 +191,7 @@ func (c *coordinator) act(action snapshot.Action) (acted bool) {
 	case snapshot.StartTasks:
 		c.began, c.progress.Started = time.Now(), true
 		c.tell(&messages.Start{}, Sink, Partition, Source)
-		c.scheduleEpoch()
+		c.scheduleEpoch(cmp.Or(c.FirstInterval, c.EpochInterval))
 		c.poll()
 	case snapshot.BeginEpoch:
 		c.epochTimer.Stop()
@@ -182,14 +200,16 @@ func (c *coordinator) act(action snapshot.Action) (acted bool) {
 	case snapshot.Commit:
 		c.manifest = c.protocol.Manifest()
 		c.manifest.TakenAtMillis = c.began.UnixMilli()
+		failpoint.Reach("before-commit")
 		c.write(c.Catalog.Commit)
 	case snapshot.Publish:
+		failpoint.Reach("after-commit")
 		c.progress.Epoch = c.manifest.Epoch
 		c.tell(&messages.Publish{Epoch: c.manifest.Epoch}, Sink)
 	case snapshot.RecordPublished:
 		c.write(c.Catalog.Published)
 	case snapshot.EndEpoch:
-		c.scheduleEpoch()
+		c.scheduleEpoch(c.EpochInterval)
 	case snapshot.Finish:
 		c.end(Outcome{Finished: c.protocol.Finished()})
 	}
@@ -197,9 +217,9 @@ func (c *coordinator) act(action snapshot.Action) (acted bool) {
 }
 
 // scheduleEpoch spaces epochs out so that no task spends over a twentieth of its time capturing.
-func (c *coordinator) scheduleEpoch() {
-	if c.EpochInterval > 0 {
-		c.epochTimer.Reset(time.Until(c.began.Add(max(c.EpochInterval, 20*c.capture))))
+func (c *coordinator) scheduleEpoch(interval time.Duration) {
+	if interval > 0 {
+		c.epochTimer.Reset(time.Until(c.began.Add(max(interval, 20*c.capture))))
 	}
 }
 

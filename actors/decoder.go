@@ -80,7 +80,7 @@ func (d *decoder) decode(chunk connectors.Chunk, reject func(connectors.BadRecor
 // evaluate sets the output, times and marks from some decoded rows, or says what is wrong with one of them.
 func (d *decoder) evaluate(rows *column.Batch) *connectors.Fault {
 	for _, i := range d.scan.NotNull {
-		if hasNull(rows.Columns[i]) {
+		if rows.Columns[i].HasNulls() {
 			return &connectors.Fault{Column: d.scan.Decoded()[i].Name, Cause: "it is declared NOT NULL, and has no value"}
 		}
 	}
@@ -92,7 +92,7 @@ func (d *decoder) evaluate(rows *column.Batch) *connectors.Fault {
 	if err != nil {
 		return &connectors.Fault{Cause: "its event time cannot be computed: " + err.Error()}
 	}
-	if hasNull(times[0]) {
+	if times[0].HasNulls() {
 		return &connectors.Fault{Cause: "its event time, " + d.scan.Time.String() + ", is NULL"}
 	}
 	d.times, d.out.Columns = times[0].Ints, append(d.out.Columns, times[0])
@@ -105,13 +105,6 @@ func (d *decoder) evaluate(rows *column.Batch) *connectors.Fault {
 		d.marks[row] = windowing.Beginning
 	}
 	return nil
-}
-
-func hasNull(v *column.Vector) bool {
-	if v.Dictionary != nil {
-		return v.Dictionary.MayHaveNulls() && slices.ContainsFunc(v.Codes, func(code int32) bool { return v.Dictionary.IsNull(int(code)) })
-	}
-	return slices.ContainsFunc(v.Nulls, func(word uint64) bool { return word != 0 })
 }
 
 // sift finds the rows at fault by halving, and leaves the others' numbers in chunkRows.

@@ -30,14 +30,13 @@ func (s *source) discover(seen map[string]bool) {
 	for {
 		news := listed{taken: make(chan struct{})}
 		news.err = guarded(s.Label, func() error { return s.list(&news, seen, decoder) })
-		news.last = s.plan.Once
 		s.send(s.self, news)
 		select {
 		case <-news.taken:
 		case <-s.ctx.Done():
 			return
 		}
-		if news.last || news.err != nil {
+		if news.err != nil {
 			return
 		}
 		if err := s.reader.Wait(s.ctx); errors.Is(err, io.EOF) {

@@ -20,7 +20,7 @@ import (
 // Host is what a process gives a job's actors.
 type Host struct {
 	System *actor.ActorSystem
-	// Locate returns the actor with an identity, here or on another node.
+	// Locate returns the actor with an identity, on whichever node. If it is nil, all of them are here.
 	Locate func(identity string) *actor.PID
 	// Chunks keeps the job's snapshots. If it is nil, epochs save no state.
 	Chunks snapshot.Chunks
@@ -65,14 +65,17 @@ func NewGeneration(layout *Layout, host Host) *Generation {
 	}
 	host.Workers = max(1, host.Workers)
 	g := &Generation{Layout: layout, host: host, spawned: map[string]*actor.PID{}}
+	if host.Locate == nil {
+		g.host.Locate = g.Local
+	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	return g
 }
 
-// Activate starts a task here, unless it has been. It restores its state and then waits for its coordinator. The
-// result is nil once the generation has been stopped.
-func (g *Generation) Activate(task Task) *actor.PID {
-	return g.spawn(task.Identity, func() actor.Actor {
+// activate starts a task, unless it has been or the generation is over. It restores its state and then waits for its
+// coordinator.
+func (g *Generation) activate(task Task) {
+	g.spawn(task.Identity, func() actor.Actor {
 		base := &taskActor{Generation: g, Task: task, counts: &messages.Counts{Watermark: windowing.Beginning}}
 		switch task.Kind {
 		case Source:
@@ -86,7 +89,7 @@ func (g *Generation) Activate(task Task) *actor.PID {
 	})
 }
 
-func (g *Generation) spawn(identity string, produce actor.Producer) *actor.PID {
+func (g *Generation) spawn(identity string, produce actor.Producer) (running bool) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	if g.spawned[identity] == nil && g.ctx.Err() == nil {
@@ -97,7 +100,7 @@ func (g *Generation) spawn(identity string, produce actor.Producer) *actor.PID {
 		}
 		g.spawned[identity] = pid
 	}
-	return g.spawned[identity]
+	return g.spawned[identity] != nil
 }
 
 // Stop ends the generation's actors here, without an epoch, and waits for them.
@@ -110,6 +113,14 @@ func (g *Generation) Stop() {
 	clear(g.spawned)
 	g.mutex.Unlock()
 	g.running.Wait()
+}
+
+// Local returns the actor with an identity that belongs here, and activates it if it is a task.
+func (g *Generation) Local(identity string) *actor.PID {
+	if task, isTask := g.Task(identity); isTask {
+		g.activate(task)
+	}
+	return g.host.System.NewLocalPID(identity)
 }
 
 func (g *Generation) send(to *actor.PID, message any) { g.host.System.Root.Send(to, message) }

@@ -16,9 +16,10 @@ import (
 type Layout struct {
 	Tasks []Task
 
-	job    *dataflow.Job
-	plan   *messages.Plan
-	stages []*stage // The last takes the dead letters.
+	job      *dataflow.Job
+	plan     *messages.Plan
+	stages   []*stage // The last takes the dead letters.
+	numberOf map[string]int
 }
 
 // Kind is what an actor does.
@@ -34,6 +35,7 @@ const (
 // Task is one partition of a stage, and one actor.
 type Task struct {
 	Identity string // job/generation/stage/partition
+	Slot     string // stage/partition, which lasts from one generation to the next.
 	Kind     Kind
 	Label    string
 	// Partition is one of Partitions, and owns KeyGroups.
@@ -44,8 +46,17 @@ type Task struct {
 	stage  *stage
 }
 
-// Nodes returns the steps that the task runs.
-func (t Task) Nodes() []*dataflow.Node { return t.stage.Nodes }
+// Pin returns the name of the only node that can run the task, or "" if any can.
+func (t Task) Pin() string { return pinOf(t.stage.Stage) }
+
+func pinOf(s dataflow.Stage) string {
+	for _, node := range s.Nodes {
+		if node.Pin != "" {
+			return node.Pin
+		}
+	}
+	return ""
+}
 
 type stage struct {
 	dataflow.Stage
@@ -63,7 +74,7 @@ type edge struct {
 
 // NewLayout lays out a generation of a job.
 func NewLayout(job *dataflow.Job, plan *messages.Plan) *Layout {
-	l := &Layout{job: job, plan: plan}
+	l := &Layout{job: job, plan: plan, numberOf: map[string]int{}}
 	deadLetters := dataflow.Stage{Nodes: []*dataflow.Node{{Label: "keep dead letters", State: "the dead letters", Exchange: dataflow.Gather}}}
 	stageOf := map[*dataflow.Node]*stage{}
 	for _, nodes := range append(job.Stages(), deadLetters) {
@@ -85,7 +96,7 @@ func (l *Layout) addStage(nodes dataflow.Stage) *stage {
 	s, head, kind := &stage{Stage: nodes, partitions: 1, firstTask: len(l.Tasks)}, nodes.Head(), Partition
 	switch last := nodes.Nodes[len(nodes.Nodes)-1]; {
 	case head.Scan != nil:
-		if kind = Source; !head.Scan.Source.Endless() {
+		if kind = Source; !head.Scan.Source.Endless() && pinOf(nodes) == "" {
 			s.partitions = max(1, int(l.plan.Readers))
 		}
 	case head.Exchange == dataflow.ByKey:
@@ -94,7 +105,9 @@ func (l *Layout) addStage(nodes dataflow.Stage) *stage {
 		kind = Sink
 	}
 	for partition := range s.partitions {
-		l.Tasks = append(l.Tasks, Task{Identity: l.identity(fmt.Sprintf("%d/%d", len(l.stages)+1, partition)), Kind: kind, Label: head.Label,
+		slot := fmt.Sprintf("%d/%d", len(l.stages)+1, partition)
+		l.numberOf[l.identity(slot)] = len(l.Tasks)
+		l.Tasks = append(l.Tasks, Task{Identity: l.identity(slot), Slot: slot, Kind: kind, Label: head.Label,
 			Partition: partition, Partitions: s.partitions, KeyGroups: l.keyGroups().Range(partition, s.partitions), number: len(l.Tasks), stage: s})
 	}
 	l.stages = append(l.stages, s)
@@ -109,6 +122,12 @@ func connect(node *dataflow.Node, from, to *stage) {
 
 func (l *Layout) identity(name string) string {
 	return fmt.Sprintf("%s/%d/%s", l.plan.Job.Id, l.plan.Job.Generation, name)
+}
+
+// Task returns the task with an identity.
+func (l *Layout) Task(identity string) (Task, bool) {
+	number, found := l.numberOf[identity]
+	return l.Tasks[number], found
 }
 
 // Coordinator returns the identity of the generation's coordinator.
@@ -156,5 +175,5 @@ func (l *Layout) CheckFit() error {
 	if len(added) > 0 {
 		text += "\nIt now has instead:\n  + " + strings.Join(added, "\n  + ")
 	}
-	return permanent{errors.New(text + "\nUndo the change, use another data directory, or pass --drop-state to go on without what is lost")}
+	return permanent{errors.New(text)}
 }

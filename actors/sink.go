@@ -6,6 +6,7 @@ import (
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/failpoint"
 	"github.com/millrace-engine/millrace/internal/operators"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
@@ -19,7 +20,11 @@ type sink struct {
 	writer  connectors.Writer
 	parts   [][]byte // Staged, and not yet published.
 	written bool
+	crowded bool
 }
+
+// maxHeldBytes is how much output a sink keeps in memory before it asks for an early epoch.
+const maxHeldBytes = 32 << 20
 
 func (s *sink) open() (err error) {
 	s.node, s.staged = s.stage.Nodes[len(s.stage.Nodes)-1], s.stageEpoch
@@ -33,6 +38,7 @@ func (s *sink) open() (err error) {
 	if destination == nil {
 		destination, request.Sink = s.host.DeadLetters, 0
 	}
+	failpoint.Reach("before-open")
 	if s.writer, err = destination.Open(s.ctx, request); err != nil {
 		return err
 	}
@@ -52,12 +58,20 @@ func (s *sink) write(b *column.Batch) error {
 		s.written = true
 		s.report(&messages.Report{Event: messages.Report_HAS_OUTPUT})
 	}
-	return s.writer.Write(b)
+	err := s.writer.Write(b)
+	if holder, holds := s.writer.(connectors.Holder); holds && !s.crowded && holder.HeldBytes() > maxHeldBytes {
+		s.crowded = true
+		s.report(&messages.Report{Event: messages.Report_CROWDED})
+	}
+	return err
 }
 
 func (s *sink) stageEpoch(epoch uint64) (func(*snapshot.Capture) *messages.Part, error) {
 	var err error
+	s.crowded = false
+	failpoint.Reach("before-stage")
 	s.parts, err = s.writer.Stage(epoch)
+	failpoint.Reach("after-stage")
 	return func(capture *snapshot.Capture) *messages.Part {
 		part := &messages.Part{State: s.node.State, Output: true}
 		if len(s.parts) > 0 {
@@ -73,9 +87,11 @@ func (s *sink) receive(message any) error {
 		return s.partition.receive(message)
 	}
 	if len(s.parts) > 0 {
+		failpoint.Reach("before-publish")
 		if err := s.writer.Publish(s.parts); err != nil {
 			return err
 		}
+		failpoint.Reach("after-publish")
 	}
 	s.parts = nil
 	s.report(&messages.Report{Event: messages.Report_PUBLISHED, Epoch: publish.Epoch})

@@ -10,6 +10,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/millrace-engine/millrace/internal/failpoint"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
@@ -132,7 +133,8 @@ func (t *taskActor) capture(epoch uint64, save func(*snapshot.Capture) ([]*messa
 	}
 	report.Parts, report.CaptureNanos = parts, int64(time.Since(began))
 	t.background.Go(func() {
-		holders, err := t.host.Chunks.Put(t.ctx, capture.Chunks)
+		holders, err := t.host.Chunks.Put(t.ctx, capture)
+		failpoint.Reach("after-snapshot")
 		for _, part := range parts {
 			part.Holders = holders
 		}
@@ -141,10 +143,13 @@ func (t *taskActor) capture(epoch uint64, save func(*snapshot.Capture) ([]*messa
 	return nil
 }
 
-// permanent marks an error that is in the job or its data, and that no retry can cure.
+// permanent is an error that is in the job or its data.
 type permanent struct{ error }
 
 func (p permanent) Unwrap() error { return p.error }
+
+// Permanent marks an error that no retry can cure.
+func Permanent(err error) error { return permanent{err} }
 
 // IsPermanent reports whether running the job again would only fail in the same way.
 func IsPermanent(err error) bool { return errors.As(err, new(permanent)) }

@@ -33,8 +33,14 @@ type Table struct {
 
 	// Updating is set for a sink whose rows can be retracted.
 	Updating bool
-	// Stdout is where a sink prints.
-	Stdout io.Writer
+	// Stdout and Stderr are where a sink prints.
+	Stdout, Stderr io.Writer
 	// Dir is what relative paths are relative to; "" is the working directory.
 	Dir string
+}
+
+// OnDisk is a [Source] or [Sink] whose data is in the file system, which a cluster's nodes must then share.
+type OnDisk interface {
+	// Path returns the file, or the folder that holds the files.
+	Path() string
 }

@@ -49,3 +49,8 @@ type Writer interface {
 	// abort says that no later generation will come for them.
 	Close(abort bool) error
 }
+
+// Holder is a [Writer] that keeps its rows in memory until it stages them in the snapshot.
+type Holder interface {
+	HeldBytes() int
+}

@@ -34,6 +34,7 @@ const (
 	Report_CAPTURED   Report_Event = 4 // Its parts of the epoch are durable.
 	Report_PUBLISHED  Report_Event = 5
 	Report_FAILED     Report_Event = 6
+	Report_CROWDED    Report_Event = 7 // A sink holds much output in memory, and wants an epoch.
 )
 
 // Enum value maps for Report_Event.
@@ -46,6 +47,7 @@ var (
 		4: "CAPTURED",
 		5: "PUBLISHED",
 		6: "FAILED",
+		7: "CROWDED",
 	}
 	Report_Event_value = map[string]int32{
 		"COUNTS":     0,
@@ -55,6 +57,7 @@ var (
 		"CAPTURED":   4,
 		"PUBLISHED":  5,
 		"FAILED":     6,
+		"CROWDED":    7,
 	}
 )
 
@@ -794,7 +797,7 @@ const file_runtime_proto_rawDesc = "" +
 	"\x05Start\"\x1f\n" +
 	"\aPublish\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\"\x06\n" +
-	"\x04Poll\"\xf5\x02\n" +
+	"\x04Poll\"\x82\x03\n" +
 	"\x06Report\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12,\n" +
 	"\x05event\x18\x02 \x01(\x0e2\x16.millrace.Report.EventR\x05event\x12(\n" +
@@ -803,7 +806,7 @@ const file_runtime_proto_rawDesc = "" +
 	"\x05parts\x18\x05 \x03(\v2\x0e.millrace.PartR\x05parts\x12#\n" +
 	"\rcapture_nanos\x18\x06 \x01(\x03R\fcaptureNanos\x12\x18\n" +
 	"\afailure\x18\a \x01(\tR\afailure\x12\x1c\n" +
-	"\tpermanent\x18\b \x01(\bR\tpermanent\"f\n" +
+	"\tpermanent\x18\b \x01(\bR\tpermanent\"s\n" +
 	"\x05Event\x12\n" +
 	"\n" +
 	"\x06COUNTS\x10\x00\x12\t\n" +
@@ -814,7 +817,8 @@ const file_runtime_proto_rawDesc = "" +
 	"\bCAPTURED\x10\x04\x12\r\n" +
 	"\tPUBLISHED\x10\x05\x12\n" +
 	"\n" +
-	"\x06FAILED\x10\x06\"\xaa\x02\n" +
+	"\x06FAILED\x10\x06\x12\v\n" +
+	"\aCROWDED\x10\a\"\xaa\x02\n" +
 	"\x06Counts\x12\x1b\n" +
 	"\trows_read\x18\x01 \x01(\x04R\browsRead\x12\x1d\n" +
 	"\n" +

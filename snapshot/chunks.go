@@ -23,8 +23,8 @@ type Chunk struct {
 
 // Chunks is where a task keeps its job's chunks.
 type Chunks interface {
-	// Put returns once the chunks are durable, with the nodes that hold them.
-	Put(ctx context.Context, chunks []Chunk) (holders []string, err error)
+	// Put returns once a capture's chunks are durable, with the nodes that hold them.
+	Put(ctx context.Context, capture *Capture) (holders []string, err error)
 	// Get returns a chunk that has been checked against its reference.
 	Get(ctx context.Context, ref *messages.ChunkRef, holders []string) ([]byte, error)
 }

@@ -41,12 +41,12 @@ func (c JobChunks) pieceKey(ref *messages.ChunkRef, offset int) []byte {
 }
 
 // Put implements [Chunks].
-func (c JobChunks) Put(_ context.Context, chunks []Chunk) ([]string, error) {
-	if len(chunks) == 0 {
+func (c JobChunks) Put(_ context.Context, capture *Capture) ([]string, error) {
+	if len(capture.Chunks) == 0 {
 		return nil, nil
 	}
 	var keys, values [][]byte
-	for _, chunk := range chunks {
+	for _, chunk := range capture.Chunks {
 		for offset := 0; offset < len(chunk.Data); offset += pieceBytes {
 			keys = append(keys, c.pieceKey(chunk.Ref, offset))
 			values = append(values, chunk.Data[offset:min(offset+pieceBytes, len(chunk.Data))])

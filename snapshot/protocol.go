@@ -91,7 +91,7 @@ func (p *Protocol) Hear(report *messages.Report) {
 	switch event := report.Event; {
 	case event == messages.Report_EXHAUSTED:
 		delete(p.reading, task)
-	case event == messages.Report_HAS_OUTPUT && p.eager:
+	case event == messages.Report_CROWDED, event == messages.Report_HAS_OUTPUT && p.eager:
 		p.due, p.eager = true, false
 	case event == messages.Report_CAPTURED && p.phase == capturing && current:
 		p.parts[task] = report.Parts

@@ -79,7 +79,7 @@ func (c *counter) save() (written uint64) {
 	c.epoch++
 	capture := &Capture{Generation: 1, Epoch: c.epoch}
 	c.part = c.journal.Save(c, capture)
-	_, err := c.chunks.Put(c.t.Context(), capture.Chunks)
+	_, err := c.chunks.Put(c.t.Context(), capture)
 	check(c.t, err)
 	check(c.t, c.chunks.Keep(&messages.Manifest{Generation: 1, Epoch: c.epoch, Parts: []*messages.Part{c.part}}))
 	for _, chunk := range capture.Chunks {
@@ -136,7 +136,7 @@ func putItem(t *testing.T, chunks JobChunks, epoch uint64, item []byte) *message
 	t.Helper()
 	capture := &Capture{Generation: 1, Epoch: epoch}
 	part := &messages.Part{Sections: []*messages.Section{capture.Items("items", [][]byte{item})}}
-	_, err := chunks.Put(t.Context(), capture.Chunks)
+	_, err := chunks.Put(t.Context(), capture)
 	check(t, err)
 	return &messages.Manifest{Generation: 1, Epoch: epoch, Parts: []*messages.Part{part}}
 }

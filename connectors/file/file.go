@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/millrace-engine/millrace/connectors"
 )
 
@@ -35,6 +37,15 @@ type settings struct {
 }
 
 func (s *settings) String() string { return s.written + " (" + s.format.Name + ")" }
+
+// Path implements [connectors.OnDisk]. For a glob, it is the folder that the pattern starts in.
+func (s *settings) Path() string {
+	path := s.path
+	if isGlob(path) {
+		path, _ = doublestar.SplitPattern(filepath.ToSlash(path))
+	}
+	return s.dir.resolve(filepath.FromSlash(path))
+}
 
 var outputModes = map[string]connectors.OutputMode{
 	"append": connectors.Append, "update": connectors.Update, "complete": connectors.Complete,

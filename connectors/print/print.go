@@ -22,7 +22,7 @@ type sink struct {
 func newSink(table connectors.Table) (connectors.Sink, error) {
 	s := sink{out: table.Stdout, stream: "standard output"}
 	if table.Options.Bool("standard-error", false) {
-		s.stream = "standard error" // Which whoever built the table has then given as its Stdout.
+		s.out, s.stream = table.Stderr, "standard error"
 	}
 	if identifier := table.Options.String("print-identifier", ""); identifier != "" {
 		s.prefix = identifier + "> "

@@ -14,7 +14,7 @@ import (
 func printed(t *testing.T, options map[string]string, rows *column.Batch) string {
 	t.Helper()
 	var out strings.Builder
-	sink, err := Connector().Sink(connectors.Table{Options: connectors.NewOptions(options), Stdout: &out})
+	sink, err := Connector().Sink(connectors.Table{Options: connectors.NewOptions(options), Stdout: &out, Stderr: &out})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -40,7 +40,10 @@ func Top(row *expr.Expr, ranking Ranking) *Call {
 			order[i] += map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[key.NullsFirst]
 		}
 	}
-	label := fmt.Sprintf("TOP(%d, %s ORDER BY %s)", ranking.Limit, row, strings.Join(order, ", "))
+	label := fmt.Sprintf("TOP(%d, %s ORDER BY %s)", ranking.Limit, row, cmp.Or(strings.Join(order, ", "), "arrival"))
+	if ranking.LaterWins {
+		label += " with the later of a tie first"
+	}
 	if ranking.Limit <= 0 || ranking.Limit > math.MaxInt32 {
 		ranking.Limit = math.MaxInt32
 	}

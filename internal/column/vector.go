@@ -130,6 +130,14 @@ func (v *Vector) IsNull(row int) bool { return v.Nulls.Has(row) }
 // MayHaveNulls is false when no row is NULL, so that a kernel can skip asking.
 func (v *Vector) MayHaveNulls() bool { return len(v.Nulls) > 0 }
 
+// HasNulls reports whether some row is NULL. The vector may be coded.
+func (v *Vector) HasNulls() bool {
+	if v.Dictionary != nil {
+		return v.Dictionary.MayHaveNulls() && slices.ContainsFunc(v.Codes, func(code int32) bool { return v.Dictionary.IsNull(int(code)) })
+	}
+	return slices.ContainsFunc(v.Nulls, func(word uint64) bool { return word != 0 })
+}
+
 // Bytes returns a row of text or bytes, without copying.
 func (v *Vector) Bytes(row int) []byte { return v.Data[v.Offsets[row]:v.Offsets[row+1]] }
 

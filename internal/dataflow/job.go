@@ -68,6 +68,8 @@ type Node struct {
 	State, Frees string
 	// Feeds is the node whose restored watermark this one judges rows by, if that is not itself.
 	Feeds *Node
+	// Pin names the only cluster node that can reach the table that this node reads, writes or looks up.
+	Pin string
 	// Ticks says that the operator reads the clock, and needs signals while no input comes.
 	Ticks bool
 

@@ -99,7 +99,7 @@ func (n *Node) Lookup(lookup Lookup) *Node {
 	if lookup.Condition != nil {
 		label += " where " + lookup.Condition.String()
 	}
-	return n.project(slices.Concat(lookup.Carried, lookup.Keys)...).then(&Node{Label: label, Columns: columns, Side: side})
+	return n.project(slices.Concat(lookup.Carried, lookup.Keys)...).then(&Node{Label: label, Columns: columns, Side: side, Pin: scan.Pin})
 }
 
 // Union gives the rows of all of its inputs, whose columns have the same types.

@@ -23,6 +23,7 @@ type Scan struct {
 
 	// KeepBad sends records that cannot be read to the dead letters, where by default they stop the job.
 	KeepBad bool
+	Pin     string // See [Node.Pin].
 }
 
 // Decoded returns the columns that the source decodes.
@@ -42,6 +43,6 @@ func (j *Job) Scan(scan Scan) *Node {
 		columns = append(columns, types.Field{Name: scan.Time.String(), Type: scan.Time.Type})
 		label += fmt.Sprintf("; watermark %s", scan.Watermark)
 	}
-	return j.add(&Node{Label: label, Columns: columns, Scan: &scan,
+	return j.add(&Node{Label: label, Columns: columns, Scan: &scan, Pin: scan.Pin,
 		State: fmt.Sprintf("the position in %s, %s", scan.Table, scan.Source)})
 }

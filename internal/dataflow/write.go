@@ -9,10 +9,26 @@ import (
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
-// Write sends the node's rows to a sink with the same columns. An Updating node cannot go to an Append sink.
-func (n *Node) Write(table string, sink connectors.Sink) {
-	input, columns := n.project(n.Refs()...), types.Of(n.Columns)
-	node := &Node{Label: fmt.Sprintf("write %s: %s", table, sink), Columns: n.Columns, Sink: sink, Exchange: Gather,
+// Output is a table that a job writes.
+type Output struct {
+	Table   string
+	Sink    connectors.Sink
+	NotNull []int  // The columns in which a NULL stops the job.
+	Pin     string // See [Node.Pin].
+}
+
+// Write sends the node's rows to a table with the same columns. An Updating node cannot go to an Append sink.
+func (n *Node) Write(output Output) {
+	input, columns, table, sink := n.project(n.Refs()...), types.Of(n.Columns), output.Table, output.Sink
+	if len(output.NotNull) > 0 {
+		names := map[int]string{}
+		for _, i := range output.NotNull {
+			names[i] = n.Columns[i].Name
+		}
+		input = input.then(&Node{Label: "check NOT NULL", Columns: n.Columns,
+			Operator: func(operators.Env) operators.Operator { return operators.NewNotNull(table, names) }})
+	}
+	node := &Node{Label: fmt.Sprintf("write %s: %s", table, sink), Columns: n.Columns, Sink: sink, Pin: output.Pin, Exchange: Gather,
 		State: fmt.Sprintf("the output to %s", sink)}
 	switch {
 	case sink.Mode() == connectors.Update && n.Updating:

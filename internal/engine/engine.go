@@ -6,12 +6,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"runtime"
 	"slices"
 	"time"
-
-	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
@@ -46,9 +45,7 @@ func Run(ctx context.Context, job *dataflow.Job, options Options) actors.Outcome
 	if err != nil {
 		return actors.Outcome{Err: err}
 	}
-	system := actors.NewSystem()
-	host := actors.Host{System: system, Locate: func(identity string) *actor.PID { return system.NewLocalPID(identity) },
-		Chunks: catalog.chunks(), Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), Tuning: options.Tuning,
+	host := actors.Host{System: actors.NewSystem(), Chunks: catalog.chunks(), Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), Tuning: options.Tuning,
 		DeadLetters: DeadLetterFolder(options.DeadLetterDir, job.DeadLetterRetention)}
 	host.Workers = cmp.Or(host.Workers, min(parallelism, runtime.GOMAXPROCS(0)))
 
@@ -63,16 +60,13 @@ func Run(ctx context.Context, job *dataflow.Job, options Options) actors.Outcome
 	generation := actors.NewGeneration(layout, host)
 	defer generation.Stop()
 	coordinator := generation.Coordinate(supervision)
-	for _, task := range layout.Tasks {
-		generation.Activate(task)
-	}
 	select {
 	case outcome := <-coordinator.Done:
 		return outcome
 	case <-ctx.Done():
 	}
 	if allOrNothing {
-		coordinator.Abandon(ErrAbandoned)
+		coordinator.AbandonUnlessEnding(ErrAbandoned)
 	} else {
 		coordinator.Stop()
 	}
@@ -88,7 +82,7 @@ func prepare(job *dataflow.Job, options Options, parallelism int) (*catalog, *ac
 	plan := &messages.Plan{Job: c.nextGeneration(), Parallelism: uint32(parallelism), Once: options.Once && !job.Batch}
 	layout := actors.NewLayout(job, plan)
 	if err := layout.CheckFit(); err != nil && !options.DropState {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("%w\nUndo the change, use another data directory, or pass --drop-state to go on without what is lost", err)
 	}
 	return c, layout, c.save()
 }

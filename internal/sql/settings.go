@@ -73,6 +73,9 @@ func (c *compiler) reset(reset *ast.Reset) error {
 // applySettings takes values that have each been checked.
 func (c *compiler) applySettings() {
 	c.settings = readSettings(connectors.NewOptions(c.values))
+	if _, set := c.values["table.local-time-zone"]; !set && c.config.Zone != nil {
+		c.settings.Zone = c.config.Zone
+	}
 	c.binder.Session = expr.Session{Zone: c.settings.Zone}
 	if start := time.Now(); c.settings.Batch {
 		c.binder.Session.Now = func() time.Time { return start } // As in Flink, a batch query has one CURRENT_TIMESTAMP.

@@ -22,7 +22,8 @@ import (
 type Config struct {
 	Registry       connectors.Registry
 	Stdout, Stderr io.Writer
-	Dir            string // What relative paths are relative to; "" is the working directory.
+	Dir            string         // What relative paths are relative to; "" is the working directory.
+	Zone           *time.Location // Of a script that sets none; nil is the machine's.
 	// Results makes the sink of a SELECT that is a statement, or that is explained.
 	Results func(columns []types.Field, updating, endless bool, zone *time.Location) connectors.Sink
 }

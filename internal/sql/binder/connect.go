@@ -18,6 +18,7 @@ type connection struct {
 	connectors.Connector
 	table   connectors.Table
 	keepBad bool
+	pin     string
 	at      ast.Pos
 	options []ast.Option
 	notify  func(string)
@@ -36,11 +37,8 @@ func (b *Binder) connect(declared *ast.CreateTable, use *ast.TableName, columns 
 	c := &connection{at: declared.Pos, options: slices.Concat(declared.Options, use.Options), notify: b.env.Notify}
 	options := connectors.NewOptions(optionValues(c.options))
 	c.table = connectors.Table{Name: declared.Text, Columns: columns, Options: options, Zone: b.Session.Zone,
-		Formats: b.env.Registry.Formats, Stdout: b.env.Stdout, Dir: b.env.Dir}
-	// Asking apart leaves the option unknown to the connectors that do not print.
-	if connectors.NewOptions(optionValues(c.options)).Bool("standard-error", false) {
-		c.table.Stdout = b.env.Stderr
-	}
+		Formats: b.env.Registry.Formats, Stdout: b.env.Stdout, Stderr: b.env.Stderr, Dir: b.env.Dir}
+	c.pin = options.String("node", "")
 	c.keepBad = options.Choice("on-error", "fail", "dead-letter") == "dead-letter"
 	names := plan.Map(b.env.Registry.Connectors, func(c connectors.Connector) string { return c.Name })
 	name := options.Required("connector")
@@ -87,7 +85,7 @@ func (b *Binder) connectSource(table *plan.Table, declared *ast.CreateTable, use
 	if c.Source == nil {
 		return use.Errorf("table %q cannot be read: the '%s' connector only writes", table.Name, c.Name)
 	}
-	table.KeepBad = c.keepBad
+	table.KeepBad, table.Pin = c.keepBad, c.pin
 	table.Source, err = c.Source(c.table)
 	return c.finish(err)
 }

@@ -45,7 +45,7 @@ func (b *Binder) insert(insert *ast.Insert) (plan.Output, error) {
 		return plan.Output{}, insert.Table.Errorf("table %q cannot be written: the '%s' connector only reads", table.Name, c.Name)
 	}
 	query = query.Then(plan.Project{Exprs: values, Names: types.Names(table.Stored)})
-	return plan.Output{Pos: insert.Table.Pos, Name: table.Name, Query: query, NotNull: table.NotNull, Sink: c.sink}, nil
+	return plan.Output{Pos: insert.Table.Pos, Name: table.Name, Query: query, NotNull: table.NotNull, Pin: c.pin, Sink: c.sink}, nil
 }
 
 // anyLength takes the lengths out of a type: as in Flink, INSERT neither cuts nor pads a string.

@@ -13,8 +13,9 @@ type Table struct {
 	Name    string
 	Source  connectors.Source
 	Stored  []types.Field
-	NotNull []int // Places in Stored.
-	KeepBad bool  // Records that cannot be read go to the dead letters.
+	NotNull []int  // Places in Stored.
+	Pin     string // The only node of a cluster that can reach it.
+	KeepBad bool   // Records that cannot be read go to the dead letters.
 
 	// Time is the event time, over the stored columns, or nil. A scan offers it as one more column, called TimeName,
 	// which Watermark can use too.

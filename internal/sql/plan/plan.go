@@ -79,7 +79,8 @@ type Output struct {
 	Pos     ast.Pos
 	Name    string
 	Query   *Node
-	NotNull []int // The columns in which a NULL stops the job.
+	NotNull []int  // The columns in which a NULL stops the job.
+	Pin     string // The only node of a cluster that can reach it.
 	// Sink is called once it is known whether the rows can be retracted, and whether they ever end.
 	Sink func(updating, endless bool) (connectors.Sink, error)
 }

@@ -50,7 +50,7 @@ func (p *planner) scan(n *plan.Node, op plan.Scan) (flow, error) {
 
 func (p *planner) read(table *plan.Table, r *reading) flow {
 	time := len(table.Stored) // The place of the event time among what the table offers.
-	scan := dataflow.Scan{Table: table.Name, Source: table.Source, Stored: table.Stored, KeepBad: table.KeepBad}
+	scan := dataflow.Scan{Table: table.Name, Source: table.Source, Stored: table.Stored, KeepBad: table.KeepBad, Pin: table.Pin}
 	needed := r.wanted
 	if r.timed {
 		needed = plan.Merge(needed, plan.Used(table.Watermark), []int{time})

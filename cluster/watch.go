@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/millrace-engine/millrace/actors"
+	"github.com/millrace-engine/millrace/cluster/internal/catalog"
+	"github.com/millrace-engine/millrace/messages"
+)
+
+// watch coordinates one generation, and ends it when it cannot go on or should be somewhere else.
+type watch struct {
+	*supervisor
+	deployment  *messages.Deployment
+	nodes       survey // As of the last time that they were asked.
+	surveyed    time.Time
+	coordinator *actors.Coordinator
+	stopping    time.Time // When it was asked for its last epoch.
+}
+
+const (
+	// settleDelay is how long a node must have been up before work moves to it.
+	settleDelay = 3 * time.Second
+	// silencePatience is how long a node that gossip finds alive can go without answering the leader.
+	silencePatience = 8 * time.Second
+	// cancelPatience is how long a cancel waits for a last epoch.
+	cancelPatience = 1500 * time.Millisecond
+)
+
+func (w *watch) run(ctx context.Context) actors.Outcome {
+	n, record := w.node, w.deployment.Plan.Job
+	h := n.worker.find(record.Id)
+	if h == nil || h.number() != record.Generation {
+		return actors.Outcome{Err: clusterFault{catalog.ErrFenced}}
+	}
+	w.log.Info("generation is starting", "generation", record.Generation, "epoch", record.Committed.GetEpoch(), "nodes", len(w.deployment.Members))
+	supervision := actors.Supervision{Catalog: w.supervisor, EpochInterval: w.graph.EpochInterval, PollInterval: 500 * time.Millisecond,
+		Progress: func(progress actors.Progress) { w.note(h.Layout, progress) }}
+	if record.Committed != nil { // Its first epoch is what replaces lost copies.
+		supervision.FirstInterval = min(w.graph.EpochInterval, time.Second)
+	}
+	w.coordinator, w.surveyed = h.Coordinate(supervision), time.Now()
+
+	watching, stop := context.WithCancel(ctx)
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	defer stop()
+	watchers.Go(func() { n.always(watching, w.checkMembers) })
+	watchers.Go(func() { w.checkHosts(watching) })
+	watchers.Go(func() { w.rebalance(watching) })
+	select {
+	case outcome := <-w.coordinator.Done:
+		w.note(h.Layout, outcome.Progress)
+		return w.attribute(ctx, outcome)
+	case <-ctx.Done():
+		return actors.Outcome{Err: clusterFault{ctx.Err()}}
+	}
+}
+
+// attribute blames the cluster for a task's failure if one of the generation's nodes is in trouble.
+func (w *watch) attribute(ctx context.Context, outcome actors.Outcome) actors.Outcome {
+	if outcome.Err != nil && !actors.IsPermanent(outcome.Err) && !errors.As(outcome.Err, new(clusterFault)) && len(w.ask(ctx)) > 0 {
+		outcome.Err = clusterFault{outcome.Err}
+	}
+	return outcome
+}
+
+func (w *watch) abandon(cause error) { w.coordinator.Abandon(clusterFault{cause}) }
+
+func (w *watch) checkMembers() {
+	alive, available := w.node.gossip.alive(), w.node.available()
+	cancelling := w.job().GetCancelling()
+	going := cancelling
+	for _, m := range w.deployment.Members {
+		if alive[m.Id].GetBoot() != m.Boot {
+			w.abandon(fmt.Errorf("node %s was lost", m.Name))
+			return
+		}
+		going = going || available[m.Id].Member == nil
+	}
+	if err := w.node.worker.check(refOf(w.deployment)); err != nil {
+		w.abandon(err)
+	} else if going && w.stopping.IsZero() {
+		w.stopping = time.Now()
+		w.coordinator.Stop()
+	} else if cancelling && time.Since(w.stopping) > cancelPatience {
+		w.abandon(errors.New("it was cancelled"))
+	}
+}
+
+// checkHosts finds what gossip cannot: a broken link between two other nodes, or a node that only the leader cannot reach.
+func (w *watch) checkHosts(ctx context.Context) {
+	for answered := time.Now(); sleep(ctx, 500*time.Millisecond); {
+		failures := w.ask(ctx)
+		if len(failures) == 0 {
+			answered = time.Now()
+		}
+		for id, err := range failures {
+			if status.Code(err) == codes.Aborted {
+				w.abandon(errors.New(status.Convert(err).Message()))
+			} else if time.Since(answered) > silencePatience {
+				w.abandon(fmt.Errorf("node %s does not answer", w.node.nameOf(id)))
+			}
+		}
+	}
+}
+
+func (w *watch) ask(ctx context.Context) map[string]error {
+	_, failures := askAll(ctx, w.node.peers, hostsOf(w.deployment), time.Second, func(ctx context.Context, peer messages.PeerClient) (any, error) {
+		return peer.Check(ctx, refOf(w.deployment))
+	})
+	return failures
+}
+
+// rebalance stops the generation cleanly when a node that has settled would be given some of its work.
+func (w *watch) rebalance(ctx context.Context) {
+	for sleep(ctx, 500*time.Millisecond) {
+		job, newcomer := w.job(), false
+		for id, m := range w.node.available() {
+			newcomer = newcomer || w.nodes.answered[id].GetBoot() != m.Boot && time.Since(m.since) > settleDelay
+		}
+		if job == nil || !newcomer || time.Since(w.surveyed) < settleDelay {
+			continue
+		}
+		nodes, err := w.node.survey(ctx, job.Spec, w.graph)
+		if w.surveyed = time.Now(); err != nil {
+			continue
+		}
+		w.nodes = nodes
+		current := w.deployment.Placement
+		if p, err := w.node.place(job, w.graph, nodes); err == nil && (!maps.Equal(p.Owners, current.Owners) || len(p.Copies) > len(current.Copies)) {
+			w.log.Info("moving work to a new node")
+			w.coordinator.Stop()
+			return
+		}
+	}
+}
