@@ -205,7 +205,7 @@ func (c *coordinator) act(action snapshot.Action) (acted bool) {
 	case snapshot.Publish:
 		failpoint.Reach("after-commit")
 		c.progress.Epoch = c.manifest.Epoch
-		c.tell(&messages.Publish{Epoch: c.manifest.Epoch}, Sink)
+		c.tell(&messages.Publish{Epoch: c.manifest.Epoch}, Sink, Source)
 	case snapshot.RecordPublished:
 		c.write(c.Catalog.Published)
 	case snapshot.EndEpoch:

@@ -24,6 +24,8 @@ type inlet struct {
 type input struct {
 	from     *actor.PID
 	output   uint32
+	place    int
+	owed     uint64 // Credit that has yet to be given back.
 	sequence uint64
 	blocked  bool
 	ended    bool
@@ -34,7 +36,7 @@ func newInlet(t *taskActor) *inlet {
 	for _, e := range t.stage.in {
 		for _, sender := range t.Tasks[e.from.firstTask:][:e.from.partitions] {
 			in.frontier.Hold(len(in.inputs), windowing.Beginning)
-			in.inputs = append(in.inputs, input{from: t.host.Locate(sender.Identity), output: uint32(e.firstOutput + t.Partition)})
+			in.inputs = append(in.inputs, input{from: t.host.Locate(sender.Identity), output: uint32(e.firstOutput + t.Partition), place: e.place})
 		}
 	}
 	return in
@@ -46,17 +48,21 @@ func (in *inlet) accept(d delivery) error {
 		return fmt.Errorf("channel %d lost a message before number %d", d.Input, d.Sequence)
 	}
 	in.inputs[d.Input].sequence++
-	if rows := d.GetRows(); rows != nil {
-		d.batch, d.Body = borrowBatch(), nil
-		if err := d.batch.Unmarshal(rows); err != nil {
+	if d.Rows != nil {
+		d.batch = borrowBatch()
+		if err := d.batch.Unmarshal(d.Rows); err != nil {
 			return err
 		}
+		d.Rows = nil
+	}
+	if d.batch != nil {
+		d.batch.Input = in.inputs[d.Input].place
 	}
 	in.queue = append(in.queue, d)
 	return nil
 }
 
-// next returns rows, a watermark, or a barrier once every input has sent it.
+// next returns rows or a watermark or both, or a barrier once every input has sent it.
 func (in *inlet) next() (d delivery, ok bool) {
 	for len(in.queue) > 0 {
 		d, in.queue[0], in.queue = in.queue[0], delivery{}, in.queue[1:]
@@ -69,9 +75,6 @@ func (in *inlet) next() (d delivery, ok bool) {
 				return d, true
 			}
 		default:
-			if watermark := d.GetWatermark(); watermark != nil {
-				in.note(int(d.Input), watermark)
-			}
 			return d, true
 		}
 	}
@@ -85,7 +88,9 @@ func (in *inlet) unblock() {
 	in.queue, in.held, in.aligned = append(in.held, in.queue...), nil, 0
 }
 
-func (in *inlet) note(i int, watermark *messages.Watermark) {
+// note takes the watermark of a delivery whose rows are done with.
+func (in *inlet) note(d delivery) {
+	i, watermark := int(d.Input), d.Watermark
 	switch from := &in.inputs[i]; {
 	case from.ended:
 	case watermark.Millis == windowing.End:
@@ -111,6 +116,9 @@ func (in *inlet) idle() bool { return !in.frontier.Held() && in.ended < len(in.i
 // release gives back a delivery's batch and its credit.
 func (in *inlet) release(d delivery) {
 	batches.Put(d.batch)
-	from := in.inputs[d.Input]
-	in.send(from.from, &messages.Credit{Output: from.output, Bytes: d.Cost})
+	from := &in.inputs[d.Input]
+	if from.owed += d.Cost; from.owed >= creditStep {
+		in.send(from.from, &messages.Credit{Output: from.output, Bytes: from.owed})
+		from.owed = 0
+	}
 }

@@ -60,6 +60,7 @@ func pinOf(s dataflow.Stage) string {
 
 type stage struct {
 	dataflow.Stage
+	kind                  Kind
 	partitions, firstTask int
 	in, out               []*edge
 	inputs, outputs       int // The channels of each task.
@@ -70,6 +71,7 @@ type edge struct {
 	node                    *dataflow.Node // Whose rows it carries; nil for dead letters.
 	from, to                *stage
 	firstOutput, firstInput int
+	place                   int // Among the inputs of the receiving stage's head.
 }
 
 // NewLayout lays out a generation of a job.
@@ -104,6 +106,7 @@ func (l *Layout) addStage(nodes dataflow.Stage) *stage {
 	case last.Sink != nil, len(head.Inputs) == 0:
 		kind = Sink
 	}
+	s.kind = kind
 	for partition := range s.partitions {
 		slot := fmt.Sprintf("%d/%d", len(l.stages)+1, partition)
 		l.numberOf[l.identity(slot)] = len(l.Tasks)
@@ -115,7 +118,7 @@ func (l *Layout) addStage(nodes dataflow.Stage) *stage {
 }
 
 func connect(node *dataflow.Node, from, to *stage) {
-	e := &edge{node: node, from: from, to: to, firstOutput: from.outputs, firstInput: to.inputs}
+	e := &edge{node: node, from: from, to: to, firstOutput: from.outputs, firstInput: to.inputs, place: len(to.in)}
 	from.out, from.outputs = append(from.out, e), from.outputs+to.partitions
 	to.in, to.inputs = append(to.in, e), to.inputs+from.partitions
 }

@@ -29,7 +29,12 @@ type outlet struct {
 	capacity uint64 // Of each channel, in bytes.
 	waiting  int
 	idle     bool
+	corked   bool
 }
+
+// creditStep is the least credit that a receiver gives back, and so a channel's reserved minimum: with less than
+// that in flight, a batch of any size passes.
+const creditStep = 32 << 10
 
 type channel struct {
 	edge     *edge
@@ -70,11 +75,15 @@ func (o *outlet) paused() bool { return o.waiting > 0 }
 
 // rows sends a pooled batch.
 func (o *outlet) rows(output int, b *column.Batch) {
-	o.enqueue(&o.channels[output], delivery{&messages.Delivery{Cost: uint64(b.Size())}, b})
+	const overhead = 512
+	o.enqueue(&o.channels[output], delivery{&messages.Delivery{Cost: uint64(b.Size() + overhead)}, b})
 }
 
-// watermark sends a watermark on each channel of an edge, if it is news.
+// watermark sends a watermark on each channel of an edge, if it is news. Sinks wait only for the end.
 func (o *outlet) watermark(e *edge, millis int64) {
+	if e.to.kind == Sink && millis != windowing.End {
+		return
+	}
 	for i := range e.to.partitions {
 		if c := &o.channels[e.firstOutput+i]; millis > c.watermark {
 			c.watermark = millis
@@ -95,13 +104,27 @@ func (o *outlet) setIdle(idle bool) {
 }
 
 func (o *outlet) sendWatermark(c *channel) {
-	body := &messages.Delivery_Watermark{Watermark: &messages.Watermark{Millis: c.watermark, Idle: o.idle}}
-	o.enqueue(c, delivery{Delivery: &messages.Delivery{Body: body}})
+	watermark := &messages.Watermark{Millis: c.watermark, Idle: o.idle}
+	if last := len(c.queue) - 1; last >= 0 && c.queue[last].Barrier == nil {
+		c.queue[last].Watermark = watermark
+	} else {
+		o.enqueue(c, delivery{Delivery: &messages.Delivery{Watermark: watermark}})
+	}
+}
+
+// together holds back what send sends until it returns, so that a watermark can ride with the rows before it.
+func (o *outlet) together(send func()) {
+	o.corked = true
+	send()
+	o.corked = false
+	for i := range o.channels {
+		o.flush(&o.channels[i])
+	}
 }
 
 func (o *outlet) barrier(barrier *messages.Barrier) {
 	for i := range o.channels {
-		o.enqueue(&o.channels[i], delivery{Delivery: &messages.Delivery{Body: &messages.Delivery_Barrier{Barrier: barrier}}})
+		o.enqueue(&o.channels[i], delivery{Delivery: &messages.Delivery{Barrier: barrier}})
 	}
 }
 
@@ -118,15 +141,16 @@ func (o *outlet) credit(credit *messages.Credit) error {
 func (o *outlet) enqueue(c *channel, d delivery) {
 	d.Input, d.Sequence = c.input, c.sequence
 	c.sequence, c.queue = c.sequence+1, append(c.queue, d)
-	o.waiting++
-	o.flush(c)
+	if o.waiting++; !o.corked {
+		o.flush(c)
+	}
 }
 
-// flush sends what there is credit for. A batch that is larger than the whole channel passes when that is empty.
+// flush sends what there is credit for.
 func (o *outlet) flush(c *channel) {
 	sent := 0
 	for _, d := range c.queue {
-		if d.Cost > 0 && c.inFlight > 0 && c.inFlight+d.Cost > o.capacity {
+		if d.Cost > 0 && c.inFlight >= creditStep && c.inFlight+d.Cost > o.capacity {
 			break
 		}
 		c.inFlight, sent = c.inFlight+d.Cost, sent+1
@@ -135,7 +159,7 @@ func (o *outlet) flush(c *channel) {
 			continue
 		}
 		if d.batch != nil {
-			d.Body = &messages.Delivery_Rows{Rows: d.batch.Marshal(nil)}
+			d.Rows = d.batch.Marshal(nil)
 			batches.Put(d.batch)
 		}
 		o.send(c.to, d.Delivery)

@@ -74,65 +74,60 @@ func (p *partition) work() error {
 		if p.letters.flush(p.outlet, p.counts); !done {
 			return err
 		}
-		if err := p.finish(); err != nil || p.over {
-			return err
-		}
-		d, more := p.inlet.next()
-		switch {
-		case more:
-			err = p.begin(d)
-		case p.stirred: // With nothing more to do, nothing is held back.
-			p.signal(false)
-		default:
-			return nil
-		}
-		if err != nil {
+		if busy, err := p.proceed(); !busy || err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *partition) begin(d delivery) error {
-	switch p.current = d; {
+// proceed takes the next step with the delivery in hand, or starts on another. All earlier output has been sent.
+func (p *partition) proceed() (busy bool, err error) {
+	switch d := p.current; {
 	case d.batch != nil:
-		if p.stirred = true; p.Kind == Partition {
-			p.counts.RowsReceived += uint64(d.batch.Len)
-		}
-		return p.steps[0].push(d.batch)
+		p.current.batch = nil
+		p.inlet.release(d)
+	case d.GetWatermark() != nil:
+		p.current = delivery{}
+		p.advance(d)
 	case d.GetBarrier() != nil:
-		p.signal(true)
+		p.current, p.over = delivery{}, d.Barrier.Last
+		p.outlet.barrier(d.Barrier)
+		return true, p.save(d.Barrier.Epoch)
 	default:
-		if !p.inlet.idle() {
-			p.outlet.setIdle(false)
-		}
-		if watermark := p.inlet.watermark(); watermark > p.watermark {
-			p.watermark, p.counts.Watermark = watermark, watermark
-			p.signal(false)
-		}
+		return p.begin()
 	}
-	return nil
+	return true, nil
+}
+
+func (p *partition) begin() (busy bool, err error) {
+	p.outlet.setIdle(p.inlet.idle() && !p.ticks)
+	switch p.current, busy = p.inlet.next(); {
+	case p.current.batch != nil:
+		if p.stirred = true; p.stage.Head().Exchange == dataflow.ByKey {
+			p.counts.RowsReceived += uint64(p.current.batch.Len)
+		}
+		err = p.steps[0].push(p.current.batch)
+	case p.current.GetBarrier() != nil:
+		p.signal(true)
+	case !busy && p.stirred: // With nothing more to do, nothing is held back.
+		p.signal(false)
+		return true, nil
+	}
+	return busy, err
+}
+
+func (p *partition) advance(d delivery) {
+	p.inlet.note(d)
+	if watermark := p.inlet.watermark(); watermark > p.watermark {
+		p.watermark, p.counts.Watermark = watermark, watermark
+		p.signal(false)
+	}
 }
 
 func (p *partition) signal(flush bool) {
 	p.stirred = false
 	p.steps[0].advance(operators.Signal{Watermark: p.watermark, Flush: flush})
-}
-
-// finish ends the current delivery, whose output has all been sent.
-func (p *partition) finish() error {
-	d := p.current
-	switch p.current = (delivery{}); {
-	case d.batch != nil:
-		p.inlet.release(d)
-	case d.GetBarrier() != nil:
-		p.outlet.barrier(d.GetBarrier())
-		p.over = d.GetBarrier().Last
-		return p.save(d.GetBarrier().Epoch)
-	case p.inlet.idle() && !p.ticks:
-		p.outlet.setIdle(true)
-	}
-	return nil
 }
 
 func (p *partition) save(epoch uint64) (err error) {

@@ -29,10 +29,12 @@ func (r *router) route(b *column.Batch, out port) {
 	if b.Len == 0 {
 		return
 	}
-	if len(r.shares) == 1 {
-		copied := borrowBatch()
-		copied.Copy(b)
-		out.rows(r.edge.firstOutput, copied)
+	if broadcast := r.edge.to.Head().Broadcast; len(r.shares) == 1 || r.edge.place < len(broadcast) && broadcast[r.edge.place] {
+		for partition := range r.shares {
+			copied := borrowBatch()
+			copied.Copy(b)
+			out.rows(r.edge.firstOutput+partition, copied)
+		}
 		return
 	}
 	r.hashes = column.Hash(r.hashes, b.Columns[:r.edge.to.Head().Keys], b.Len)

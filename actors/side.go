@@ -46,7 +46,7 @@ func (g *Generation) readWhole(job *dataflow.Job, letters *deadLetters, take fun
 		take(b)
 		return nil
 	})}}
-	reader, err := scan.Source.Open(g.ctx, connectors.ReadRequest{Columns: scan.Columns, ChunkBytes: g.host.ChunkBytes, Once: true})
+	reader, err := scan.Source.Open(g.ctx, connectors.ReadRequest{Columns: scan.Columns, ChunkBytes: g.host.ChunkBytes, Once: true, RequestEpoch: func() {}})
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (s *sink) write(b *column.Batch) error {
 	err := s.writer.Write(b)
 	if holder, holds := s.writer.(connectors.Holder); holds && !s.crowded && holder.HeldBytes() > maxHeldBytes {
 		s.crowded = true
-		s.report(&messages.Report{Event: messages.Report_CROWDED})
+		s.report(&messages.Report{Event: messages.Report_WANTS_EPOCH})
 	}
 	return err
 }

@@ -20,11 +20,13 @@ type source struct {
 	scan   *dataflow.Scan
 	reader connectors.Reader
 	splits *splits
+	pacer  *pacer
 
 	free, working []*lane // working is oldest first.
 	midChunk      bool    // Part of the oldest chunk's output has been sent.
 	floor         int64   // The watermark that has been sent.
 	barrier       *messages.Barrier
+	atBarrier     map[string][]byte // The positions, for a reader that commits them.
 	positions     *messages.Section // As last saved; nil if they have moved since.
 
 	listedAny, listedAll, exhausted, over bool
@@ -35,11 +37,15 @@ type source struct {
 // rested is a lane's word that it has stopped, with its chunk done or its outbox full.
 type rested struct{ *lane }
 
+// epochWanted is a reader's request for an epoch.
+type epochWanted struct{}
+
 const sourceTickInterval = 200 * time.Millisecond
 
 func (s *source) open() error {
 	s.scan = s.stage.Head().Scan
 	s.splits, s.floor = newSplits(s.scan.Time != nil), windowing.Beginning
+	s.pacer = newPacer(s.taskActor)
 	suspect := windowing.Beginning
 	for _, node := range s.job.Nodes {
 		if watermark := s.restoredWatermark(node); watermark < windowing.End {
@@ -60,7 +66,7 @@ func (s *source) open() error {
 		s.free = append(s.free, l)
 	}
 	s.reader, err = s.scan.Source.Open(s.ctx, connectors.ReadRequest{Columns: s.scan.Columns, Positions: positions,
-		ChunkBytes: s.host.ChunkBytes, Once: s.plan.Once})
+		ChunkBytes: s.host.ChunkBytes, Once: s.plan.Once, RequestEpoch: func() { s.send(s.self, epochWanted{}) }})
 	return err
 }
 
@@ -99,6 +105,12 @@ func (s *source) receive(message any) error {
 		message.running = false
 	case *messages.Barrier:
 		s.barrier = message
+	case *messages.Pace:
+		s.pacer.hear(message)
+	case epochWanted:
+		s.report(&messages.Report{Event: messages.Report_WANTS_EPOCH})
+	case *messages.Publish:
+		return s.commit(message.Epoch)
 	case tick:
 		s.watchSilence(time.Now())
 		s.tickAfter(sourceTickInterval)
@@ -138,9 +150,15 @@ func (s *source) work() error {
 		if len(s.working) == 0 || s.working[0].running || s.outlet.paused() {
 			break
 		}
-		if err := s.sendOldest(); err != nil {
+		if err := s.working[0].err; err != nil {
 			return err
 		}
+		s.outlet.together(s.sendOldest)
+	}
+	if s.splits.readable() || len(s.working) > 0 || !s.listedAny {
+		s.pacer.tell(s.floor)
+	} else {
+		s.pacer.tell(windowing.End)
 	}
 	if s.listedAll && len(s.working) == 0 && !s.splits.readable() && !s.exhausted && !s.over {
 		s.exhaust()
@@ -154,7 +172,7 @@ func (s *source) barrierDue() bool {
 }
 
 func (s *source) dispatch() {
-	for len(s.free) > 0 && !s.barrier.GetLast() {
+	for len(s.free) > 0 && !s.barrier.GetLast() && s.pacer.allows(s.floor) {
 		next := s.splits.take()
 		if next == nil {
 			return
@@ -177,12 +195,8 @@ func (s *source) run(l *lane, do func() error) {
 }
 
 // sendOldest sends on what the oldest lane has made.
-func (s *source) sendOldest() error {
-	l := s.working[0]
-	if l.err != nil {
-		return l.err
-	}
-	now := time.Now()
+func (s *source) sendOldest() {
+	l, now := s.working[0], time.Now()
 	if l.rowCount > 0 {
 		s.quietSince = now
 		s.outlet.setIdle(false)
@@ -194,15 +208,15 @@ func (s *source) sendOldest() error {
 	l.letters.flush(s.outlet, s.counts)
 	if s.midChunk = !l.done; s.midChunk {
 		s.run(l, l.resume)
-		return nil
+		return
 	}
 	s.count(l)
 	if s.splits.complete(l, now); l.fetch.Position != nil {
 		s.positions = nil
 	}
 	s.working, s.free = append(s.working[:0], s.working[1:]...), append(s.free, l)
+	s.pacer.stride = min(l.split.stride, windowing.MaxLengthMillis)
 	s.sendWatermark()
-	return nil
 }
 
 func (s *source) count(l *lane) {
@@ -256,6 +270,9 @@ func (s *source) sendBarrier() error {
 	barrier := s.barrier
 	s.barrier, s.over = nil, barrier.Last
 	s.outlet.barrier(barrier)
+	if _, commits := s.reader.(connectors.Committer); commits {
+		s.atBarrier = s.splits.positions()
+	}
 	return s.capture(barrier.Epoch, func(capture *snapshot.Capture) ([]*messages.Part, error) {
 		part := &messages.Part{State: s.stage.Head().State}
 		if s.positions == nil {
@@ -270,6 +287,16 @@ func (s *source) sendBarrier() error {
 		}
 		return []*messages.Part{part}, nil
 	})
+}
+
+func (s *source) commit(epoch uint64) error {
+	if committer, commits := s.reader.(connectors.Committer); commits {
+		if err := committer.Commit(s.atBarrier); err != nil {
+			return err
+		}
+	}
+	s.report(&messages.Report{Event: messages.Report_PUBLISHED, Epoch: epoch})
+	return nil
 }
 
 func (s *source) close() error {

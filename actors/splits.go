@@ -178,3 +178,13 @@ func (s *splits) marshal() (items [][]byte, err error) {
 	}
 	return items, nil
 }
+
+func (s *splits) positions() map[string][]byte {
+	positions := map[string][]byte{}
+	for id, known := range s.byID {
+		if known.position != nil {
+			positions[id] = known.position
+		}
+	}
+	return positions
+}

@@ -24,6 +24,8 @@ type ReadRequest struct {
 	Positions  map[string][]byte // The position of each split, by its ID, as of the epoch that the job resumes from.
 	ChunkBytes int               // How much input to put in a chunk. A larger record still makes one.
 	Once       bool              // Read what is there now: no split may keep the job waiting, or go on for ever.
+	// RequestEpoch asks for an epoch soon, for a reader that someone is waiting on. Any goroutine can call it.
+	RequestEpoch func()
 }
 
 // Reader finds a source's splits. One goroutine calls Poll and Wait in turn, while others read the splits.
@@ -34,6 +36,12 @@ type Reader interface {
 	Wait(ctx context.Context) error
 	// Close releases the reader and its splits. No other call is under way.
 	Close() error
+}
+
+// Committer is a [Reader] that wants to know what will never be read again. Commit is given the position of each of
+// its task's splits as of an epoch that has committed, and can be called while other calls are under way.
+type Committer interface {
+	Commit(positions map[string][]byte) error
 }
 
 // Listing is a change to a source's splits.

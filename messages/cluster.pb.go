@@ -1041,6 +1041,7 @@ type Envelope struct {
 	//	*Envelope_Publish
 	//	*Envelope_Poll
 	//	*Envelope_Report
+	//	*Envelope_Pace
 	Message       isEnvelope_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1153,6 +1154,15 @@ func (x *Envelope) GetReport() *Report {
 	return nil
 }
 
+func (x *Envelope) GetPace() *Pace {
+	if x != nil {
+		if x, ok := x.Message.(*Envelope_Pace); ok {
+			return x.Pace
+		}
+	}
+	return nil
+}
+
 type isEnvelope_Message interface {
 	isEnvelope_Message()
 }
@@ -1185,6 +1195,10 @@ type Envelope_Report struct {
 	Report *Report `protobuf:"bytes,8,opt,name=report,proto3,oneof"`
 }
 
+type Envelope_Pace struct {
+	Pace *Pace `protobuf:"bytes,9,opt,name=pace,proto3,oneof"`
+}
+
 func (*Envelope_Delivery) isEnvelope_Message() {}
 
 func (*Envelope_Credit) isEnvelope_Message() {}
@@ -1198,6 +1212,8 @@ func (*Envelope_Publish) isEnvelope_Message() {}
 func (*Envelope_Poll) isEnvelope_Message() {}
 
 func (*Envelope_Report) isEnvelope_Message() {}
+
+func (*Envelope_Pace) isEnvelope_Message() {}
 
 type ProbeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2311,7 +2327,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodesB\b\n" +
 	"\x06change\"9\n" +
 	"\x05Frame\x120\n" +
-	"\tenvelopes\x18\x01 \x03(\v2\x12.millrace.EnvelopeR\tenvelopes\"\xdc\x02\n" +
+	"\tenvelopes\x18\x01 \x03(\v2\x12.millrace.EnvelopeR\tenvelopes\"\x82\x03\n" +
 	"\bEnvelope\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to\x120\n" +
 	"\bdelivery\x18\x02 \x01(\v2\x12.millrace.DeliveryH\x00R\bdelivery\x12*\n" +
@@ -2320,7 +2336,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x05start\x18\x05 \x01(\v2\x0f.millrace.StartH\x00R\x05start\x12-\n" +
 	"\apublish\x18\x06 \x01(\v2\x11.millrace.PublishH\x00R\apublish\x12$\n" +
 	"\x04poll\x18\a \x01(\v2\x0e.millrace.PollH\x00R\x04poll\x12*\n" +
-	"\x06report\x18\b \x01(\v2\x10.millrace.ReportH\x00R\x06reportB\t\n" +
+	"\x06report\x18\b \x01(\v2\x10.millrace.ReportH\x00R\x06report\x12$\n" +
+	"\x04pace\x18\t \x01(\v2\x0e.millrace.PaceH\x00R\x04paceB\t\n" +
 	"\amessage\"`\n" +
 	"\fProbeRequest\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.millrace.JobSpecR\x04spec\x12)\n" +
@@ -2477,9 +2494,10 @@ var file_cluster_proto_goTypes = []any{
 	(*Publish)(nil),         // 41: millrace.Publish
 	(*Poll)(nil),            // 42: millrace.Poll
 	(*Report)(nil),          // 43: millrace.Report
-	(*Plan)(nil),            // 44: millrace.Plan
-	(*ChunkRef)(nil),        // 45: millrace.ChunkRef
-	(*Counts)(nil),          // 46: millrace.Counts
+	(*Pace)(nil),            // 44: millrace.Pace
+	(*Plan)(nil),            // 45: millrace.Plan
+	(*ChunkRef)(nil),        // 46: millrace.ChunkRef
+	(*Counts)(nil),          // 47: millrace.Counts
 }
 var file_cluster_proto_depIdxs = []int32{
 	2,  // 0: millrace.NodeRecord.cluster:type_name -> millrace.Affiliation
@@ -2509,62 +2527,63 @@ var file_cluster_proto_depIdxs = []int32{
 	41, // 24: millrace.Envelope.publish:type_name -> millrace.Publish
 	42, // 25: millrace.Envelope.poll:type_name -> millrace.Poll
 	43, // 26: millrace.Envelope.report:type_name -> millrace.Report
-	7,  // 27: millrace.ProbeRequest.spec:type_name -> millrace.JobSpec
-	14, // 28: millrace.ProbeRequest.paths:type_name -> millrace.PathProof
-	7,  // 29: millrace.Deployment.spec:type_name -> millrace.JobSpec
-	44, // 30: millrace.Deployment.plan:type_name -> millrace.Plan
-	9,  // 31: millrace.Deployment.placement:type_name -> millrace.Placement
-	3,  // 32: millrace.Deployment.members:type_name -> millrace.Member
-	45, // 33: millrace.ChunkSet.refs:type_name -> millrace.ChunkRef
-	2,  // 34: millrace.Description.cluster:type_name -> millrace.Affiliation
-	7,  // 35: millrace.SubmitRequest.spec:type_name -> millrace.JobSpec
-	23, // 36: millrace.JobList.jobs:type_name -> millrace.JobStatus
-	0,  // 37: millrace.JobStatus.state:type_name -> millrace.JobState
-	46, // 38: millrace.JobStatus.counts:type_name -> millrace.Counts
-	24, // 39: millrace.JobStatus.tasks:type_name -> millrace.TaskStatus
-	46, // 40: millrace.TaskStatus.counts:type_name -> millrace.Counts
-	8,  // 41: millrace.Catalog.JobsEntry.value:type_name -> millrace.Job
-	6,  // 42: millrace.Catalog.NodesEntry.value:type_name -> millrace.Enrolment
-	7,  // 43: millrace.Command.Submit.spec:type_name -> millrace.JobSpec
-	34, // 44: millrace.Command.Submit.record:type_name -> millrace.JobRecord
-	0,  // 45: millrace.Command.End.state:type_name -> millrace.JobState
-	33, // 46: millrace.Command.Rehouse.parts:type_name -> millrace.Command.Rehouse.PartsEntry
-	32, // 47: millrace.Command.Rehouse.PartsEntry.value:type_name -> millrace.Command.Holders
-	11, // 48: millrace.Peer.Link:input_type -> millrace.Frame
-	13, // 49: millrace.Peer.Probe:input_type -> millrace.ProbeRequest
-	16, // 50: millrace.Peer.Deploy:input_type -> millrace.Deployment
-	17, // 51: millrace.Peer.Check:input_type -> millrace.GenerationRef
-	17, // 52: millrace.Peer.Retire:input_type -> millrace.GenerationRef
-	18, // 53: millrace.Peer.PutChunks:input_type -> millrace.ChunkSet
-	18, // 54: millrace.Peer.GetChunk:input_type -> millrace.ChunkSet
-	36, // 55: millrace.Peer.Describe:input_type -> google.protobuf.Empty
-	36, // 56: millrace.Peer.TakeOver:input_type -> google.protobuf.Empty
-	36, // 57: millrace.Peer.Dismiss:input_type -> google.protobuf.Empty
-	21, // 58: millrace.Control.Submit:input_type -> millrace.SubmitRequest
-	36, // 59: millrace.Control.ListJobs:input_type -> google.protobuf.Empty
-	20, // 60: millrace.Control.Cancel:input_type -> millrace.Name
-	20, // 61: millrace.Control.Delete:input_type -> millrace.Name
-	20, // 62: millrace.Control.Leave:input_type -> millrace.Name
-	36, // 63: millrace.Peer.Link:output_type -> google.protobuf.Empty
-	15, // 64: millrace.Peer.Probe:output_type -> millrace.ProbeReply
-	36, // 65: millrace.Peer.Deploy:output_type -> google.protobuf.Empty
-	36, // 66: millrace.Peer.Check:output_type -> google.protobuf.Empty
-	36, // 67: millrace.Peer.Retire:output_type -> google.protobuf.Empty
-	36, // 68: millrace.Peer.PutChunks:output_type -> google.protobuf.Empty
-	18, // 69: millrace.Peer.GetChunk:output_type -> millrace.ChunkSet
-	19, // 70: millrace.Peer.Describe:output_type -> millrace.Description
-	36, // 71: millrace.Peer.TakeOver:output_type -> google.protobuf.Empty
-	36, // 72: millrace.Peer.Dismiss:output_type -> google.protobuf.Empty
-	23, // 73: millrace.Control.Submit:output_type -> millrace.JobStatus
-	22, // 74: millrace.Control.ListJobs:output_type -> millrace.JobList
-	23, // 75: millrace.Control.Cancel:output_type -> millrace.JobStatus
-	36, // 76: millrace.Control.Delete:output_type -> google.protobuf.Empty
-	36, // 77: millrace.Control.Leave:output_type -> google.protobuf.Empty
-	63, // [63:78] is the sub-list for method output_type
-	48, // [48:63] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	44, // 27: millrace.Envelope.pace:type_name -> millrace.Pace
+	7,  // 28: millrace.ProbeRequest.spec:type_name -> millrace.JobSpec
+	14, // 29: millrace.ProbeRequest.paths:type_name -> millrace.PathProof
+	7,  // 30: millrace.Deployment.spec:type_name -> millrace.JobSpec
+	45, // 31: millrace.Deployment.plan:type_name -> millrace.Plan
+	9,  // 32: millrace.Deployment.placement:type_name -> millrace.Placement
+	3,  // 33: millrace.Deployment.members:type_name -> millrace.Member
+	46, // 34: millrace.ChunkSet.refs:type_name -> millrace.ChunkRef
+	2,  // 35: millrace.Description.cluster:type_name -> millrace.Affiliation
+	7,  // 36: millrace.SubmitRequest.spec:type_name -> millrace.JobSpec
+	23, // 37: millrace.JobList.jobs:type_name -> millrace.JobStatus
+	0,  // 38: millrace.JobStatus.state:type_name -> millrace.JobState
+	47, // 39: millrace.JobStatus.counts:type_name -> millrace.Counts
+	24, // 40: millrace.JobStatus.tasks:type_name -> millrace.TaskStatus
+	47, // 41: millrace.TaskStatus.counts:type_name -> millrace.Counts
+	8,  // 42: millrace.Catalog.JobsEntry.value:type_name -> millrace.Job
+	6,  // 43: millrace.Catalog.NodesEntry.value:type_name -> millrace.Enrolment
+	7,  // 44: millrace.Command.Submit.spec:type_name -> millrace.JobSpec
+	34, // 45: millrace.Command.Submit.record:type_name -> millrace.JobRecord
+	0,  // 46: millrace.Command.End.state:type_name -> millrace.JobState
+	33, // 47: millrace.Command.Rehouse.parts:type_name -> millrace.Command.Rehouse.PartsEntry
+	32, // 48: millrace.Command.Rehouse.PartsEntry.value:type_name -> millrace.Command.Holders
+	11, // 49: millrace.Peer.Link:input_type -> millrace.Frame
+	13, // 50: millrace.Peer.Probe:input_type -> millrace.ProbeRequest
+	16, // 51: millrace.Peer.Deploy:input_type -> millrace.Deployment
+	17, // 52: millrace.Peer.Check:input_type -> millrace.GenerationRef
+	17, // 53: millrace.Peer.Retire:input_type -> millrace.GenerationRef
+	18, // 54: millrace.Peer.PutChunks:input_type -> millrace.ChunkSet
+	18, // 55: millrace.Peer.GetChunk:input_type -> millrace.ChunkSet
+	36, // 56: millrace.Peer.Describe:input_type -> google.protobuf.Empty
+	36, // 57: millrace.Peer.TakeOver:input_type -> google.protobuf.Empty
+	36, // 58: millrace.Peer.Dismiss:input_type -> google.protobuf.Empty
+	21, // 59: millrace.Control.Submit:input_type -> millrace.SubmitRequest
+	36, // 60: millrace.Control.ListJobs:input_type -> google.protobuf.Empty
+	20, // 61: millrace.Control.Cancel:input_type -> millrace.Name
+	20, // 62: millrace.Control.Delete:input_type -> millrace.Name
+	20, // 63: millrace.Control.Leave:input_type -> millrace.Name
+	36, // 64: millrace.Peer.Link:output_type -> google.protobuf.Empty
+	15, // 65: millrace.Peer.Probe:output_type -> millrace.ProbeReply
+	36, // 66: millrace.Peer.Deploy:output_type -> google.protobuf.Empty
+	36, // 67: millrace.Peer.Check:output_type -> google.protobuf.Empty
+	36, // 68: millrace.Peer.Retire:output_type -> google.protobuf.Empty
+	36, // 69: millrace.Peer.PutChunks:output_type -> google.protobuf.Empty
+	18, // 70: millrace.Peer.GetChunk:output_type -> millrace.ChunkSet
+	19, // 71: millrace.Peer.Describe:output_type -> millrace.Description
+	36, // 72: millrace.Peer.TakeOver:output_type -> google.protobuf.Empty
+	36, // 73: millrace.Peer.Dismiss:output_type -> google.protobuf.Empty
+	23, // 74: millrace.Control.Submit:output_type -> millrace.JobStatus
+	22, // 75: millrace.Control.ListJobs:output_type -> millrace.JobList
+	23, // 76: millrace.Control.Cancel:output_type -> millrace.JobStatus
+	36, // 77: millrace.Control.Delete:output_type -> google.protobuf.Empty
+	36, // 78: millrace.Control.Leave:output_type -> google.protobuf.Empty
+	64, // [64:79] is the sub-list for method output_type
+	49, // [49:64] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -2595,6 +2614,7 @@ func file_cluster_proto_init() {
 		(*Envelope_Publish)(nil),
 		(*Envelope_Poll)(nil),
 		(*Envelope_Report)(nil),
+		(*Envelope_Pace)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -27,14 +27,14 @@ const (
 type Report_Event int32
 
 const (
-	Report_COUNTS     Report_Event = 0
-	Report_READY      Report_Event = 1 // Its state is restored.
-	Report_EXHAUSTED  Report_Event = 2 // A source has sent all that it will.
-	Report_HAS_OUTPUT Report_Event = 3 // A sink has its first rows.
-	Report_CAPTURED   Report_Event = 4 // Its parts of the epoch are durable.
-	Report_PUBLISHED  Report_Event = 5
-	Report_FAILED     Report_Event = 6
-	Report_CROWDED    Report_Event = 7 // A sink holds much output in memory, and wants an epoch.
+	Report_COUNTS      Report_Event = 0
+	Report_READY       Report_Event = 1 // Its state is restored.
+	Report_EXHAUSTED   Report_Event = 2 // A source has sent all that it will.
+	Report_HAS_OUTPUT  Report_Event = 3 // A sink has its first rows.
+	Report_CAPTURED    Report_Event = 4 // Its parts of the epoch are durable.
+	Report_PUBLISHED   Report_Event = 5
+	Report_FAILED      Report_Event = 6
+	Report_WANTS_EPOCH Report_Event = 7 // A sink holds much output in memory, or someone waits for a source to commit.
 )
 
 // Enum value maps for Report_Event.
@@ -47,17 +47,17 @@ var (
 		4: "CAPTURED",
 		5: "PUBLISHED",
 		6: "FAILED",
-		7: "CROWDED",
+		7: "WANTS_EPOCH",
 	}
 	Report_Event_value = map[string]int32{
-		"COUNTS":     0,
-		"READY":      1,
-		"EXHAUSTED":  2,
-		"HAS_OUTPUT": 3,
-		"CAPTURED":   4,
-		"PUBLISHED":  5,
-		"FAILED":     6,
-		"CROWDED":    7,
+		"COUNTS":      0,
+		"READY":       1,
+		"EXHAUSTED":   2,
+		"HAS_OUTPUT":  3,
+		"CAPTURED":    4,
+		"PUBLISHED":   5,
+		"FAILED":      6,
+		"WANTS_EPOCH": 7,
 	}
 )
 
@@ -85,7 +85,7 @@ func (x Report_Event) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Report_Event.Descriptor instead.
 func (Report_Event) EnumDescriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{8, 0}
+	return file_runtime_proto_rawDescGZIP(), []int{9, 0}
 }
 
 // Plan is one generation of a job.
@@ -159,16 +159,13 @@ func (x *Plan) GetOnce() bool {
 
 // Delivery is one message of a channel between two tasks.
 type Delivery struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Input    uint32                 `protobuf:"varint,1,opt,name=input,proto3" json:"input,omitempty"`       // The receiver's number for the channel.
-	Sequence uint64                 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"` // From 0, with no gaps.
-	// Types that are valid to be assigned to Body:
-	//
-	//	*Delivery_Rows
-	//	*Delivery_Watermark
-	//	*Delivery_Barrier
-	Body          isDelivery_Body `protobuf_oneof:"body"`
-	Cost          uint64          `protobuf:"varint,6,opt,name=cost,proto3" json:"cost,omitempty"` // The credit that it took.
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Input         uint32                 `protobuf:"varint,1,opt,name=input,proto3" json:"input,omitempty"`        // The receiver's number for the channel.
+	Sequence      uint64                 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`  // From 0, with no gaps.
+	Rows          []byte                 `protobuf:"bytes,3,opt,name=rows,proto3" json:"rows,omitempty"`           // An encoded batch. Within a process, the batch itself is sent instead.
+	Watermark     *Watermark             `protobuf:"bytes,4,opt,name=watermark,proto3" json:"watermark,omitempty"` // It follows the rows.
+	Barrier       *Barrier               `protobuf:"bytes,5,opt,name=barrier,proto3" json:"barrier,omitempty"`     // It comes alone.
+	Cost          uint64                 `protobuf:"varint,6,opt,name=cost,proto3" json:"cost,omitempty"`          // The credit that it took.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,36 +214,23 @@ func (x *Delivery) GetSequence() uint64 {
 	return 0
 }
 
-func (x *Delivery) GetBody() isDelivery_Body {
-	if x != nil {
-		return x.Body
-	}
-	return nil
-}
-
 func (x *Delivery) GetRows() []byte {
 	if x != nil {
-		if x, ok := x.Body.(*Delivery_Rows); ok {
-			return x.Rows
-		}
+		return x.Rows
 	}
 	return nil
 }
 
 func (x *Delivery) GetWatermark() *Watermark {
 	if x != nil {
-		if x, ok := x.Body.(*Delivery_Watermark); ok {
-			return x.Watermark
-		}
+		return x.Watermark
 	}
 	return nil
 }
 
 func (x *Delivery) GetBarrier() *Barrier {
 	if x != nil {
-		if x, ok := x.Body.(*Delivery_Barrier); ok {
-			return x.Barrier
-		}
+		return x.Barrier
 	}
 	return nil
 }
@@ -257,28 +241,6 @@ func (x *Delivery) GetCost() uint64 {
 	}
 	return 0
 }
-
-type isDelivery_Body interface {
-	isDelivery_Body()
-}
-
-type Delivery_Rows struct {
-	Rows []byte `protobuf:"bytes,3,opt,name=rows,proto3,oneof"` // An encoded batch. Within a process, the batch itself is sent instead.
-}
-
-type Delivery_Watermark struct {
-	Watermark *Watermark `protobuf:"bytes,4,opt,name=watermark,proto3,oneof"`
-}
-
-type Delivery_Barrier struct {
-	Barrier *Barrier `protobuf:"bytes,5,opt,name=barrier,proto3,oneof"`
-}
-
-func (*Delivery_Rows) isDelivery_Body() {}
-
-func (*Delivery_Watermark) isDelivery_Body() {}
-
-func (*Delivery_Barrier) isDelivery_Body() {}
 
 type Watermark struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -438,6 +400,59 @@ func (x *Credit) GetBytes() uint64 {
 	return 0
 }
 
+// Pace tells a source how far behind another is.
+type Pace struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Task          uint32                 `protobuf:"varint,1,opt,name=task,proto3" json:"task,omitempty"`
+	Backlog       int64                  `protobuf:"zigzag64,2,opt,name=backlog,proto3" json:"backlog,omitempty"` // The watermark where the other's backlog starts; the greatest there is if it has none.
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pace) Reset() {
+	*x = Pace{}
+	mi := &file_runtime_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pace) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pace) ProtoMessage() {}
+
+func (x *Pace) ProtoReflect() protoreflect.Message {
+	mi := &file_runtime_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pace.ProtoReflect.Descriptor instead.
+func (*Pace) Descriptor() ([]byte, []int) {
+	return file_runtime_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Pace) GetTask() uint32 {
+	if x != nil {
+		return x.Task
+	}
+	return 0
+}
+
+func (x *Pace) GetBacklog() int64 {
+	if x != nil {
+		return x.Backlog
+	}
+	return 0
+}
+
 // Start tells a task that all the others are ready.
 type Start struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -447,7 +462,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_runtime_proto_msgTypes[5]
+	mi := &file_runtime_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +474,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[5]
+	mi := &file_runtime_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,10 +487,10 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{5}
+	return file_runtime_proto_rawDescGZIP(), []int{6}
 }
 
-// Publish tells a sink that an epoch has committed.
+// Publish tells a sink or a source that an epoch has committed.
 type Publish struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Epoch         uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
@@ -485,7 +500,7 @@ type Publish struct {
 
 func (x *Publish) Reset() {
 	*x = Publish{}
-	mi := &file_runtime_proto_msgTypes[6]
+	mi := &file_runtime_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -497,7 +512,7 @@ func (x *Publish) String() string {
 func (*Publish) ProtoMessage() {}
 
 func (x *Publish) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[6]
+	mi := &file_runtime_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -510,7 +525,7 @@ func (x *Publish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publish.ProtoReflect.Descriptor instead.
 func (*Publish) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{6}
+	return file_runtime_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Publish) GetEpoch() uint64 {
@@ -529,7 +544,7 @@ type Poll struct {
 
 func (x *Poll) Reset() {
 	*x = Poll{}
-	mi := &file_runtime_proto_msgTypes[7]
+	mi := &file_runtime_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -541,7 +556,7 @@ func (x *Poll) String() string {
 func (*Poll) ProtoMessage() {}
 
 func (x *Poll) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[7]
+	mi := &file_runtime_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -554,7 +569,7 @@ func (x *Poll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Poll.ProtoReflect.Descriptor instead.
 func (*Poll) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{7}
+	return file_runtime_proto_rawDescGZIP(), []int{8}
 }
 
 // Report is what a task tells its coordinator.
@@ -574,7 +589,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_runtime_proto_msgTypes[8]
+	mi := &file_runtime_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +601,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[8]
+	mi := &file_runtime_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +614,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{8}
+	return file_runtime_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Report) GetTask() uint32 {
@@ -676,7 +691,7 @@ type Counts struct {
 
 func (x *Counts) Reset() {
 	*x = Counts{}
-	mi := &file_runtime_proto_msgTypes[9]
+	mi := &file_runtime_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +703,7 @@ func (x *Counts) String() string {
 func (*Counts) ProtoMessage() {}
 
 func (x *Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[9]
+	mi := &file_runtime_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +716,7 @@ func (x *Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counts.ProtoReflect.Descriptor instead.
 func (*Counts) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{9}
+	return file_runtime_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Counts) GetRowsRead() uint64 {
@@ -776,15 +791,14 @@ const file_runtime_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\v2\x13.millrace.JobRecordR\x03job\x12 \n" +
 	"\vparallelism\x18\x02 \x01(\rR\vparallelism\x12\x18\n" +
 	"\areaders\x18\x03 \x01(\rR\areaders\x12\x12\n" +
-	"\x04once\x18\x04 \x01(\bR\x04once\"\xd2\x01\n" +
+	"\x04once\x18\x04 \x01(\bR\x04once\"\xc4\x01\n" +
 	"\bDelivery\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\rR\x05input\x12\x1a\n" +
-	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x14\n" +
-	"\x04rows\x18\x03 \x01(\fH\x00R\x04rows\x123\n" +
-	"\twatermark\x18\x04 \x01(\v2\x13.millrace.WatermarkH\x00R\twatermark\x12-\n" +
-	"\abarrier\x18\x05 \x01(\v2\x11.millrace.BarrierH\x00R\abarrier\x12\x12\n" +
-	"\x04cost\x18\x06 \x01(\x04R\x04costB\x06\n" +
-	"\x04body\"7\n" +
+	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x12\n" +
+	"\x04rows\x18\x03 \x01(\fR\x04rows\x121\n" +
+	"\twatermark\x18\x04 \x01(\v2\x13.millrace.WatermarkR\twatermark\x12+\n" +
+	"\abarrier\x18\x05 \x01(\v2\x11.millrace.BarrierR\abarrier\x12\x12\n" +
+	"\x04cost\x18\x06 \x01(\x04R\x04cost\"7\n" +
 	"\tWatermark\x12\x16\n" +
 	"\x06millis\x18\x01 \x01(\x12R\x06millis\x12\x12\n" +
 	"\x04idle\x18\x02 \x01(\bR\x04idle\"3\n" +
@@ -793,11 +807,14 @@ const file_runtime_proto_rawDesc = "" +
 	"\x04last\x18\x02 \x01(\bR\x04last\"6\n" +
 	"\x06Credit\x12\x16\n" +
 	"\x06output\x18\x01 \x01(\rR\x06output\x12\x14\n" +
-	"\x05bytes\x18\x02 \x01(\x04R\x05bytes\"\a\n" +
+	"\x05bytes\x18\x02 \x01(\x04R\x05bytes\"4\n" +
+	"\x04Pace\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\rR\x04task\x12\x18\n" +
+	"\abacklog\x18\x02 \x01(\x12R\abacklog\"\a\n" +
 	"\x05Start\"\x1f\n" +
 	"\aPublish\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\"\x06\n" +
-	"\x04Poll\"\x82\x03\n" +
+	"\x04Poll\"\x86\x03\n" +
 	"\x06Report\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12,\n" +
 	"\x05event\x18\x02 \x01(\x0e2\x16.millrace.Report.EventR\x05event\x12(\n" +
@@ -806,7 +823,7 @@ const file_runtime_proto_rawDesc = "" +
 	"\x05parts\x18\x05 \x03(\v2\x0e.millrace.PartR\x05parts\x12#\n" +
 	"\rcapture_nanos\x18\x06 \x01(\x03R\fcaptureNanos\x12\x18\n" +
 	"\afailure\x18\a \x01(\tR\afailure\x12\x1c\n" +
-	"\tpermanent\x18\b \x01(\bR\tpermanent\"s\n" +
+	"\tpermanent\x18\b \x01(\bR\tpermanent\"w\n" +
 	"\x05Event\x12\n" +
 	"\n" +
 	"\x06COUNTS\x10\x00\x12\t\n" +
@@ -817,8 +834,8 @@ const file_runtime_proto_rawDesc = "" +
 	"\bCAPTURED\x10\x04\x12\r\n" +
 	"\tPUBLISHED\x10\x05\x12\n" +
 	"\n" +
-	"\x06FAILED\x10\x06\x12\v\n" +
-	"\aCROWDED\x10\a\"\xaa\x02\n" +
+	"\x06FAILED\x10\x06\x12\x0f\n" +
+	"\vWANTS_EPOCH\x10\a\"\xaa\x02\n" +
 	"\x06Counts\x12\x1b\n" +
 	"\trows_read\x18\x01 \x01(\x04R\browsRead\x12\x1d\n" +
 	"\n" +
@@ -847,7 +864,7 @@ func file_runtime_proto_rawDescGZIP() []byte {
 }
 
 var file_runtime_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_runtime_proto_goTypes = []any{
 	(Report_Event)(0), // 0: millrace.Report.Event
 	(*Plan)(nil),      // 1: millrace.Plan
@@ -855,21 +872,22 @@ var file_runtime_proto_goTypes = []any{
 	(*Watermark)(nil), // 3: millrace.Watermark
 	(*Barrier)(nil),   // 4: millrace.Barrier
 	(*Credit)(nil),    // 5: millrace.Credit
-	(*Start)(nil),     // 6: millrace.Start
-	(*Publish)(nil),   // 7: millrace.Publish
-	(*Poll)(nil),      // 8: millrace.Poll
-	(*Report)(nil),    // 9: millrace.Report
-	(*Counts)(nil),    // 10: millrace.Counts
-	(*JobRecord)(nil), // 11: millrace.JobRecord
-	(*Part)(nil),      // 12: millrace.Part
+	(*Pace)(nil),      // 6: millrace.Pace
+	(*Start)(nil),     // 7: millrace.Start
+	(*Publish)(nil),   // 8: millrace.Publish
+	(*Poll)(nil),      // 9: millrace.Poll
+	(*Report)(nil),    // 10: millrace.Report
+	(*Counts)(nil),    // 11: millrace.Counts
+	(*JobRecord)(nil), // 12: millrace.JobRecord
+	(*Part)(nil),      // 13: millrace.Part
 }
 var file_runtime_proto_depIdxs = []int32{
-	11, // 0: millrace.Plan.job:type_name -> millrace.JobRecord
+	12, // 0: millrace.Plan.job:type_name -> millrace.JobRecord
 	3,  // 1: millrace.Delivery.watermark:type_name -> millrace.Watermark
 	4,  // 2: millrace.Delivery.barrier:type_name -> millrace.Barrier
 	0,  // 3: millrace.Report.event:type_name -> millrace.Report.Event
-	10, // 4: millrace.Report.counts:type_name -> millrace.Counts
-	12, // 5: millrace.Report.parts:type_name -> millrace.Part
+	11, // 4: millrace.Report.counts:type_name -> millrace.Counts
+	13, // 5: millrace.Report.parts:type_name -> millrace.Part
 	6,  // [6:6] is the sub-list for method output_type
 	6,  // [6:6] is the sub-list for method input_type
 	6,  // [6:6] is the sub-list for extension type_name
@@ -883,18 +901,13 @@ func file_runtime_proto_init() {
 		return
 	}
 	file_snapshot_proto_init()
-	file_runtime_proto_msgTypes[1].OneofWrappers = []any{
-		(*Delivery_Rows)(nil),
-		(*Delivery_Watermark)(nil),
-		(*Delivery_Barrier)(nil),
-	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_runtime_proto_rawDesc), len(file_runtime_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/state"
@@ -95,12 +96,15 @@ func (s *saver) endSection() {
 
 // Restore gives an operator its share of some parts, which any number of partitions saved.
 func (s Share) Restore(ctx context.Context, chunks Chunks, parts []*messages.Part, operator state.Keyed) error {
-	for _, part := range parts {
-		saved := state.Range{First: int(part.FirstKeyGroup), End: int(part.EndKeyGroup)}
-		if !saved.Overlaps(s.Range) {
-			continue
-		}
+	for i, part := range parts {
 		for _, section := range part.Sections {
+			saved, replicated := state.Range{First: int(part.FirstKeyGroup), End: int(part.EndKeyGroup)}, strings.HasPrefix(section.Name, state.Replicated)
+			if replicated {
+				saved = s.Range
+			}
+			if !saved.Overlaps(s.Range) || replicated && i > 0 {
+				continue
+			}
 			batches := s.batches(newestFirst(ctx, chunks, part, section), saved)
 			if err := operator.Restore(state.Section{Name: section.Name, Watermark: part.Watermark, Batches: batches}); err != nil {
 				return fmt.Errorf("restoring %s: %w", s.State, err)

@@ -20,7 +20,7 @@ func NewJobRecord(keyGroups int) *messages.JobRecord {
 // catalog, and published by every sink.
 type Protocol struct {
 	tasks      int
-	sinks      []int
+	ends       []int // The sources and sinks.
 	generation uint64
 
 	phase    phase
@@ -56,7 +56,7 @@ const (
 	StartTasks             // Send Start to every task.
 	BeginEpoch             // Send the barrier to every source.
 	Commit                 // Write the manifest to the catalog.
-	Publish                // Tell every sink.
+	Publish                // Tell every sink and source.
 	RecordPublished        // Note in the catalog that the epoch's output is all published.
 	EndEpoch               // Set the timer for the next.
 	Finish                 // The generation is over.
@@ -64,7 +64,7 @@ const (
 
 // NewProtocol returns the protocol of a job's latest generation, whose tasks are numbered from 0.
 func NewProtocol(job *messages.JobRecord, tasks int, sources, sinks []int) *Protocol {
-	p := &Protocol{tasks: tasks, sinks: sinks, generation: job.Generation,
+	p := &Protocol{tasks: tasks, ends: slices.Concat(sources, sinks), generation: job.Generation,
 		epoch: job.Committed.GetEpoch(), eager: job.Generation > 1, reading: setOf(sources)}
 	p.waitForAll()
 	return p
@@ -91,7 +91,7 @@ func (p *Protocol) Hear(report *messages.Report) {
 	switch event := report.Event; {
 	case event == messages.Report_EXHAUSTED:
 		delete(p.reading, task)
-	case event == messages.Report_CROWDED, event == messages.Report_HAS_OUTPUT && p.eager:
+	case event == messages.Report_WANTS_EPOCH, event == messages.Report_HAS_OUTPUT && p.eager:
 		p.due, p.eager = true, false
 	case event == messages.Report_CAPTURED && p.phase == capturing && current:
 		p.parts[task] = report.Parts
@@ -128,7 +128,7 @@ func (p *Protocol) Next() Action {
 		p.phase, p.waiting = committing, map[int]bool{catalog: true}
 		return Commit
 	case committing:
-		p.phase, p.waiting = publishing, setOf(p.sinks)
+		p.phase, p.waiting = publishing, setOf(p.ends)
 		return Publish
 	case publishing:
 		if p.phase = recording; slices.ContainsFunc(p.Manifest().Parts, HasOutput) {

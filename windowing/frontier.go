@@ -33,6 +33,9 @@ func (f *Frontier) Release(input int, reached int64) {
 // Held reports whether any input holds the frontier.
 func (f *Frontier) Held() bool { return f.tree[1] != End }
 
+// Least returns the least watermark of the inputs that hold the frontier, or [End].
+func (f *Frontier) Least() int64 { return f.tree[1] }
+
 // Slowest returns the input that holds the frontier furthest back. Some input must hold it.
 func (f *Frontier) Slowest() int {
 	node := 1

@@ -29,6 +29,7 @@ type Batch struct {
 	Changes []Change // One a row, or empty when every row is an insert.
 	Origins *Vector  // Of [OriginType]. Nil or empty unless some row was behind its split's watermark.
 	Partial bool     // The rows are partial aggregates, not input rows.
+	Input   int      // Which of an operator's inputs the rows came by. The runtime sets it; copies do not keep it.
 }
 
 // OriginType is what a row that may turn out late carries with it: its split's watermark as it was read, and enough

@@ -20,6 +20,9 @@ func (j *Job) Explain() string {
 			if n.Frees != "" {
 				fmt.Fprintf(&text, "\n      state is freed %s", n.Frees)
 			}
+			if n.Unbounded && j.Endless() {
+				text.WriteString("\n      state has no bound")
+			}
 			if n.Sink != nil {
 				fmt.Fprintf(&text, "\n      guarantee: %s", n.guarantee())
 			}

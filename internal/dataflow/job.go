@@ -23,6 +23,7 @@ type Settings struct {
 	Parallelism   int           // 0 leaves it to whoever runs the job.
 	KeyGroups     int           // Used only when the job first starts.
 	IdleTimeout   time.Duration // After which a silent split stops holding the watermark; 0 for never.
+	StateTTL      time.Duration // After which state that time does not free is dropped if untouched; 0 for never.
 	// FutureTolerance is how far ahead of the clock an endless source's row can move the watermark. 0 is an hour,
 	// or a day for a time with no zone. Its option is 'table.exec.source.future-tolerance'.
 	FutureTolerance time.Duration
@@ -54,9 +55,10 @@ type Node struct {
 	Columns  []types.Field
 	Updating bool // Its rows can be retracted.
 
-	Inputs   []*Node
-	Exchange Exchange
-	Keys     int // Under ByKey, how many leading columns of the input are the key.
+	Inputs    []*Node
+	Exchange  Exchange
+	Keys      int    // Under ByKey, how many leading columns of the input are the key.
+	Broadcast []bool // The inputs that go to every partition instead.
 
 	Scan     *Scan
 	Sink     connectors.Sink
@@ -66,6 +68,8 @@ type Node struct {
 	// State names what the node saves by what that means, so that an edited job finds it again. It is empty if the
 	// node saves nothing. Frees says when the state shrinks.
 	State, Frees string
+	// Unbounded says that the state can grow for as long as input comes.
+	Unbounded bool
 	// Feeds is the node whose restored watermark this one judges rows by, if that is not itself.
 	Feeds *Node
 	// Pin names the only cluster node that can reach the table that this node reads, writes or looks up.
@@ -133,6 +137,19 @@ func (n *Node) Scans() (scans []*Scan) {
 		}
 	}
 	return scans
+}
+
+// Companions returns the scans whose watermarks meet that of the given one, itself included; none if it has none.
+func (j *Job) Companions(scan *Scan) (companions []*Scan) {
+	for _, n := range j.Nodes {
+		if n.Scan != scan && len(n.Inputs) < 2 || scan.Time == nil {
+			continue
+		}
+		if scans := n.Scans(); slices.Contains(scans, scan) {
+			companions = append(companions, slices.DeleteFunc(scans, func(other *Scan) bool { return other.Time == nil })...)
+		}
+	}
+	return companions
 }
 
 // Endless reports whether the job has a source that never ends.

@@ -29,7 +29,7 @@ func (r *Relay) Next() (*column.Batch, error) {
 	}
 	r.out.Len = 0
 	r.out.Select(in, r.cursor.take(min(in.Len, r.cursor.next+r.maxRows), &r.out))
-	if r.cursor.next == in.Len {
+	if r.out.Input = in.Input; r.cursor.next == in.Len {
 		r.in = nil
 	}
 	return &r.out, nil

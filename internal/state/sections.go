@@ -18,6 +18,10 @@ type Keyed interface {
 	Restore(Section) error
 }
 
+// Replicated starts the name of a section that is the same in every partition, because it comes from a broadcast
+// input. One partition's is restored, whole, to each.
+const Replicated = "replicated "
+
 // Saver takes an operator's sections.
 type Saver interface {
 	// Section starts a section, and says whether all of its rows are wanted or only the changed and deleted ones.
