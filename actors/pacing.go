@@ -1,0 +1,50 @@
+package actors
+
+import (
+	"slices"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/millrace-engine/millrace/messages"
+	"github.com/millrace-engine/millrace/windowing"
+)
+
+// pacer keeps a source from running far ahead of the others whose rows meet its own, while they have a backlog too.
+// State is freed by the slowest watermark, so a backlog then needs no more of it than live traffic does.
+type pacer struct {
+	*taskActor
+	peers  []*actor.PID
+	others *windowing.Frontier // By task.
+	told   int64
+	stride int64 // How far in time its latest chunk went.
+}
+
+func newPacer(t *taskActor) *pacer {
+	p := &pacer{taskActor: t, others: windowing.NewFrontier(windowing.Beginning), told: windowing.Beginning}
+	companions := t.job.Companions(t.stage.Head().Scan)
+	for _, other := range t.Tasks {
+		if scan := other.stage.Head().Scan; other.number != t.number && slices.Contains(companions, scan) {
+			p.peers = append(p.peers, t.host.Locate(other.Identity))
+			p.others.Hold(other.number, windowing.Beginning)
+		}
+	}
+	return p
+}
+
+// tell says where this source's backlog starts: windowing.End if it has none.
+func (p *pacer) tell(backlog int64) {
+	if backlog != p.told {
+		p.told = backlog
+		for _, peer := range p.peers {
+			p.send(peer, &messages.Pace{Task: uint32(p.number), Backlog: backlog})
+		}
+	}
+}
+
+func (p *pacer) hear(pace *messages.Pace) { p.others.Hold(int(pace.Task), pace.Backlog) }
+
+// allows reports whether a source at a watermark may read on. The one that is furthest behind always may.
+func (p *pacer) allows(watermark int64) bool {
+	const leadChunks = 16 // Enough for sources on different nodes to work at the same time.
+	return watermark == windowing.Beginning || watermark-leadChunks*p.stride <= p.others.Least()
+}
