@@ -4,7 +4,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12
 // 	protoc        v3.21.12
-// source: cluster.proto
+// source: millrace/cluster.proto
 
 package messages
 
@@ -66,11 +66,11 @@ func (x JobState) String() string {
 }
 
 func (JobState) Descriptor() protoreflect.EnumDescriptor {
-	return file_cluster_proto_enumTypes[0].Descriptor()
+	return file_millrace_cluster_proto_enumTypes[0].Descriptor()
 }
 
 func (JobState) Type() protoreflect.EnumType {
-	return &file_cluster_proto_enumTypes[0]
+	return &file_millrace_cluster_proto_enumTypes[0]
 }
 
 func (x JobState) Number() protoreflect.EnumNumber {
@@ -79,7 +79,7 @@ func (x JobState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use JobState.Descriptor instead.
 func (JobState) EnumDescriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{0}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{0}
 }
 
 // NodeRecord is what a data directory says of its node.
@@ -94,7 +94,7 @@ type NodeRecord struct {
 
 func (x *NodeRecord) Reset() {
 	*x = NodeRecord{}
-	mi := &file_cluster_proto_msgTypes[0]
+	mi := &file_millrace_cluster_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -106,7 +106,7 @@ func (x *NodeRecord) String() string {
 func (*NodeRecord) ProtoMessage() {}
 
 func (x *NodeRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[0]
+	mi := &file_millrace_cluster_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -119,7 +119,7 @@ func (x *NodeRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeRecord.ProtoReflect.Descriptor instead.
 func (*NodeRecord) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{0}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *NodeRecord) GetId() string {
@@ -154,7 +154,7 @@ type Affiliation struct {
 
 func (x *Affiliation) Reset() {
 	*x = Affiliation{}
-	mi := &file_cluster_proto_msgTypes[1]
+	mi := &file_millrace_cluster_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -166,7 +166,7 @@ func (x *Affiliation) String() string {
 func (*Affiliation) ProtoMessage() {}
 
 func (x *Affiliation) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[1]
+	mi := &file_millrace_cluster_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -179,7 +179,7 @@ func (x *Affiliation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Affiliation.ProtoReflect.Descriptor instead.
 func (*Affiliation) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{1}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Affiliation) GetId() string {
@@ -213,7 +213,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_cluster_proto_msgTypes[2]
+	mi := &file_millrace_cluster_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -225,7 +225,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[2]
+	mi := &file_millrace_cluster_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -238,7 +238,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{2}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Member) GetId() string {
@@ -308,7 +308,7 @@ type RaftGreeting struct {
 
 func (x *RaftGreeting) Reset() {
 	*x = RaftGreeting{}
-	mi := &file_cluster_proto_msgTypes[3]
+	mi := &file_millrace_cluster_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -320,7 +320,7 @@ func (x *RaftGreeting) String() string {
 func (*RaftGreeting) ProtoMessage() {}
 
 func (x *RaftGreeting) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[3]
+	mi := &file_millrace_cluster_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -333,7 +333,7 @@ func (x *RaftGreeting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RaftGreeting.ProtoReflect.Descriptor instead.
 func (*RaftGreeting) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{3}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RaftGreeting) GetTo() string {
@@ -364,7 +364,7 @@ type Catalog struct {
 
 func (x *Catalog) Reset() {
 	*x = Catalog{}
-	mi := &file_cluster_proto_msgTypes[4]
+	mi := &file_millrace_cluster_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -376,7 +376,7 @@ func (x *Catalog) String() string {
 func (*Catalog) ProtoMessage() {}
 
 func (x *Catalog) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[4]
+	mi := &file_millrace_cluster_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -389,7 +389,7 @@ func (x *Catalog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Catalog.ProtoReflect.Descriptor instead.
 func (*Catalog) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{4}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Catalog) GetJobs() map[string]*Job {
@@ -438,7 +438,7 @@ type Enrolment struct {
 
 func (x *Enrolment) Reset() {
 	*x = Enrolment{}
-	mi := &file_cluster_proto_msgTypes[5]
+	mi := &file_millrace_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +450,7 @@ func (x *Enrolment) String() string {
 func (*Enrolment) ProtoMessage() {}
 
 func (x *Enrolment) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[5]
+	mi := &file_millrace_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +463,7 @@ func (x *Enrolment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enrolment.ProtoReflect.Descriptor instead.
 func (*Enrolment) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{5}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Enrolment) GetName() string {
@@ -501,7 +501,7 @@ type JobSpec struct {
 
 func (x *JobSpec) Reset() {
 	*x = JobSpec{}
-	mi := &file_cluster_proto_msgTypes[6]
+	mi := &file_millrace_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -513,7 +513,7 @@ func (x *JobSpec) String() string {
 func (*JobSpec) ProtoMessage() {}
 
 func (x *JobSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[6]
+	mi := &file_millrace_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -526,7 +526,7 @@ func (x *JobSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobSpec.ProtoReflect.Descriptor instead.
 func (*JobSpec) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{6}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *JobSpec) GetName() string {
@@ -580,7 +580,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_millrace_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -592,7 +592,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_millrace_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,7 +605,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{7}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Job) GetSpec() *JobSpec {
@@ -678,7 +678,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_millrace_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +690,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_millrace_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +703,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{8}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Placement) GetParallelism() uint32 {
@@ -760,7 +760,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_cluster_proto_msgTypes[9]
+	mi := &file_millrace_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +772,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[9]
+	mi := &file_millrace_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +785,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{9}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Command) GetJob() string {
@@ -994,7 +994,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_cluster_proto_msgTypes[10]
+	mi := &file_millrace_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1006,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[10]
+	mi := &file_millrace_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1019,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{10}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Frame) GetEnvelopes() []*Envelope {
@@ -1049,7 +1049,7 @@ type Envelope struct {
 
 func (x *Envelope) Reset() {
 	*x = Envelope{}
-	mi := &file_cluster_proto_msgTypes[11]
+	mi := &file_millrace_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1061,7 +1061,7 @@ func (x *Envelope) String() string {
 func (*Envelope) ProtoMessage() {}
 
 func (x *Envelope) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[11]
+	mi := &file_millrace_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1074,7 +1074,7 @@ func (x *Envelope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Envelope.ProtoReflect.Descriptor instead.
 func (*Envelope) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{11}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Envelope) GetTo() string {
@@ -1225,7 +1225,7 @@ type ProbeRequest struct {
 
 func (x *ProbeRequest) Reset() {
 	*x = ProbeRequest{}
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_millrace_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1237,7 +1237,7 @@ func (x *ProbeRequest) String() string {
 func (*ProbeRequest) ProtoMessage() {}
 
 func (x *ProbeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[12]
+	mi := &file_millrace_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1250,7 +1250,7 @@ func (x *ProbeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProbeRequest.ProtoReflect.Descriptor instead.
 func (*ProbeRequest) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{12}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ProbeRequest) GetSpec() *JobSpec {
@@ -1279,7 +1279,7 @@ type PathProof struct {
 
 func (x *PathProof) Reset() {
 	*x = PathProof{}
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_millrace_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1291,7 +1291,7 @@ func (x *PathProof) String() string {
 func (*PathProof) ProtoMessage() {}
 
 func (x *PathProof) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[13]
+	mi := &file_millrace_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1304,7 +1304,7 @@ func (x *PathProof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathProof.ProtoReflect.Descriptor instead.
 func (*PathProof) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{13}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PathProof) GetPath() string {
@@ -1338,7 +1338,7 @@ type ProbeReply struct {
 
 func (x *ProbeReply) Reset() {
 	*x = ProbeReply{}
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_millrace_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1350,7 +1350,7 @@ func (x *ProbeReply) String() string {
 func (*ProbeReply) ProtoMessage() {}
 
 func (x *ProbeReply) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[14]
+	mi := &file_millrace_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1363,7 +1363,7 @@ func (x *ProbeReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProbeReply.ProtoReflect.Descriptor instead.
 func (*ProbeReply) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{14}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ProbeReply) GetPlan() string {
@@ -1393,7 +1393,7 @@ type Deployment struct {
 
 func (x *Deployment) Reset() {
 	*x = Deployment{}
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_millrace_cluster_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1405,7 +1405,7 @@ func (x *Deployment) String() string {
 func (*Deployment) ProtoMessage() {}
 
 func (x *Deployment) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[15]
+	mi := &file_millrace_cluster_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1418,7 +1418,7 @@ func (x *Deployment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deployment.ProtoReflect.Descriptor instead.
 func (*Deployment) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{15}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Deployment) GetSpec() *JobSpec {
@@ -1466,7 +1466,7 @@ type GenerationRef struct {
 
 func (x *GenerationRef) Reset() {
 	*x = GenerationRef{}
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_millrace_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1478,7 +1478,7 @@ func (x *GenerationRef) String() string {
 func (*GenerationRef) ProtoMessage() {}
 
 func (x *GenerationRef) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[16]
+	mi := &file_millrace_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1491,7 +1491,7 @@ func (x *GenerationRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerationRef.ProtoReflect.Descriptor instead.
 func (*GenerationRef) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{16}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GenerationRef) GetJobId() string {
@@ -1519,7 +1519,7 @@ type ChunkSet struct {
 
 func (x *ChunkSet) Reset() {
 	*x = ChunkSet{}
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_millrace_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1531,7 +1531,7 @@ func (x *ChunkSet) String() string {
 func (*ChunkSet) ProtoMessage() {}
 
 func (x *ChunkSet) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[17]
+	mi := &file_millrace_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1544,7 +1544,7 @@ func (x *ChunkSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChunkSet.ProtoReflect.Descriptor instead.
 func (*ChunkSet) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{17}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ChunkSet) GetJobId() string {
@@ -1581,7 +1581,7 @@ type Description struct {
 
 func (x *Description) Reset() {
 	*x = Description{}
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_millrace_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1593,7 +1593,7 @@ func (x *Description) String() string {
 func (*Description) ProtoMessage() {}
 
 func (x *Description) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[18]
+	mi := &file_millrace_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1606,7 +1606,7 @@ func (x *Description) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Description.ProtoReflect.Descriptor instead.
 func (*Description) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{18}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Description) GetCluster() *Affiliation {
@@ -1653,7 +1653,7 @@ type Name struct {
 
 func (x *Name) Reset() {
 	*x = Name{}
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_millrace_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1665,7 +1665,7 @@ func (x *Name) String() string {
 func (*Name) ProtoMessage() {}
 
 func (x *Name) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[19]
+	mi := &file_millrace_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1678,7 +1678,7 @@ func (x *Name) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Name.ProtoReflect.Descriptor instead.
 func (*Name) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{19}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Name) GetName() string {
@@ -1698,7 +1698,7 @@ type SubmitRequest struct {
 
 func (x *SubmitRequest) Reset() {
 	*x = SubmitRequest{}
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_millrace_cluster_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1710,7 +1710,7 @@ func (x *SubmitRequest) String() string {
 func (*SubmitRequest) ProtoMessage() {}
 
 func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[20]
+	mi := &file_millrace_cluster_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1723,7 +1723,7 @@ func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitRequest.ProtoReflect.Descriptor instead.
 func (*SubmitRequest) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{20}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SubmitRequest) GetSpec() *JobSpec {
@@ -1749,7 +1749,7 @@ type JobList struct {
 
 func (x *JobList) Reset() {
 	*x = JobList{}
-	mi := &file_cluster_proto_msgTypes[21]
+	mi := &file_millrace_cluster_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1761,7 +1761,7 @@ func (x *JobList) String() string {
 func (*JobList) ProtoMessage() {}
 
 func (x *JobList) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[21]
+	mi := &file_millrace_cluster_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1774,7 +1774,7 @@ func (x *JobList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobList.ProtoReflect.Descriptor instead.
 func (*JobList) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{21}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *JobList) GetJobs() []*JobStatus {
@@ -1803,7 +1803,7 @@ type JobStatus struct {
 
 func (x *JobStatus) Reset() {
 	*x = JobStatus{}
-	mi := &file_cluster_proto_msgTypes[22]
+	mi := &file_millrace_cluster_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1815,7 +1815,7 @@ func (x *JobStatus) String() string {
 func (*JobStatus) ProtoMessage() {}
 
 func (x *JobStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[22]
+	mi := &file_millrace_cluster_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1828,7 +1828,7 @@ func (x *JobStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobStatus.ProtoReflect.Descriptor instead.
 func (*JobStatus) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{22}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *JobStatus) GetName() string {
@@ -1924,7 +1924,7 @@ type TaskStatus struct {
 
 func (x *TaskStatus) Reset() {
 	*x = TaskStatus{}
-	mi := &file_cluster_proto_msgTypes[23]
+	mi := &file_millrace_cluster_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1936,7 +1936,7 @@ func (x *TaskStatus) String() string {
 func (*TaskStatus) ProtoMessage() {}
 
 func (x *TaskStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[23]
+	mi := &file_millrace_cluster_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1949,7 +1949,7 @@ func (x *TaskStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskStatus.ProtoReflect.Descriptor instead.
 func (*TaskStatus) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{23}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *TaskStatus) GetIdentity() string {
@@ -2019,7 +2019,7 @@ type Command_Submit struct {
 
 func (x *Command_Submit) Reset() {
 	*x = Command_Submit{}
-	mi := &file_cluster_proto_msgTypes[28]
+	mi := &file_millrace_cluster_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2031,7 +2031,7 @@ func (x *Command_Submit) String() string {
 func (*Command_Submit) ProtoMessage() {}
 
 func (x *Command_Submit) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[28]
+	mi := &file_millrace_cluster_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2044,7 +2044,7 @@ func (x *Command_Submit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command_Submit.ProtoReflect.Descriptor instead.
 func (*Command_Submit) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{9, 0}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *Command_Submit) GetSpec() *JobSpec {
@@ -2078,7 +2078,7 @@ type Command_End struct {
 
 func (x *Command_End) Reset() {
 	*x = Command_End{}
-	mi := &file_cluster_proto_msgTypes[29]
+	mi := &file_millrace_cluster_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2090,7 +2090,7 @@ func (x *Command_End) String() string {
 func (*Command_End) ProtoMessage() {}
 
 func (x *Command_End) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[29]
+	mi := &file_millrace_cluster_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2103,7 +2103,7 @@ func (x *Command_End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command_End.ProtoReflect.Descriptor instead.
 func (*Command_End) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{9, 1}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{9, 1}
 }
 
 func (x *Command_End) GetState() JobState {
@@ -2130,7 +2130,7 @@ type Command_Rehouse struct {
 
 func (x *Command_Rehouse) Reset() {
 	*x = Command_Rehouse{}
-	mi := &file_cluster_proto_msgTypes[30]
+	mi := &file_millrace_cluster_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2142,7 +2142,7 @@ func (x *Command_Rehouse) String() string {
 func (*Command_Rehouse) ProtoMessage() {}
 
 func (x *Command_Rehouse) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[30]
+	mi := &file_millrace_cluster_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2155,7 +2155,7 @@ func (x *Command_Rehouse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command_Rehouse.ProtoReflect.Descriptor instead.
 func (*Command_Rehouse) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{9, 2}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{9, 2}
 }
 
 func (x *Command_Rehouse) GetEpoch() uint64 {
@@ -2181,7 +2181,7 @@ type Command_Holders struct {
 
 func (x *Command_Holders) Reset() {
 	*x = Command_Holders{}
-	mi := &file_cluster_proto_msgTypes[31]
+	mi := &file_millrace_cluster_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2193,7 +2193,7 @@ func (x *Command_Holders) String() string {
 func (*Command_Holders) ProtoMessage() {}
 
 func (x *Command_Holders) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[31]
+	mi := &file_millrace_cluster_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2206,7 +2206,7 @@ func (x *Command_Holders) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command_Holders.ProtoReflect.Descriptor instead.
 func (*Command_Holders) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{9, 3}
+	return file_millrace_cluster_proto_rawDescGZIP(), []int{9, 3}
 }
 
 func (x *Command_Holders) GetNodes() []string {
@@ -2216,11 +2216,11 @@ func (x *Command_Holders) GetNodes() []string {
 	return nil
 }
 
-var File_cluster_proto protoreflect.FileDescriptor
+var File_millrace_cluster_proto protoreflect.FileDescriptor
 
-const file_cluster_proto_rawDesc = "" +
+const file_millrace_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\rcluster.proto\x12\bmillrace\x1a\x1bgoogle/protobuf/empty.proto\x1a\rruntime.proto\x1a\x0esnapshot.proto\"g\n" +
+	"\x16millrace/cluster.proto\x12\bmillrace\x1a\x1bgoogle/protobuf/empty.proto\x1a\x16millrace/runtime.proto\x1a\x17millrace/snapshot.proto\"g\n" +
 	"\n" +
 	"NodeRecord\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
@@ -2436,20 +2436,20 @@ const file_cluster_proto_rawDesc = "" +
 	"\x05Leave\x12\x0e.millrace.Name\x1a\x16.google.protobuf.EmptyB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
 
 var (
-	file_cluster_proto_rawDescOnce sync.Once
-	file_cluster_proto_rawDescData []byte
+	file_millrace_cluster_proto_rawDescOnce sync.Once
+	file_millrace_cluster_proto_rawDescData []byte
 )
 
-func file_cluster_proto_rawDescGZIP() []byte {
-	file_cluster_proto_rawDescOnce.Do(func() {
-		file_cluster_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)))
+func file_millrace_cluster_proto_rawDescGZIP() []byte {
+	file_millrace_cluster_proto_rawDescOnce.Do(func() {
+		file_millrace_cluster_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_millrace_cluster_proto_rawDesc), len(file_millrace_cluster_proto_rawDesc)))
 	})
-	return file_cluster_proto_rawDescData
+	return file_millrace_cluster_proto_rawDescData
 }
 
-var file_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
-var file_cluster_proto_goTypes = []any{
+var file_millrace_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_millrace_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_millrace_cluster_proto_goTypes = []any{
 	(JobState)(0),           // 0: millrace.JobState
 	(*NodeRecord)(nil),      // 1: millrace.NodeRecord
 	(*Affiliation)(nil),     // 2: millrace.Affiliation
@@ -2499,7 +2499,7 @@ var file_cluster_proto_goTypes = []any{
 	(*ChunkRef)(nil),        // 46: millrace.ChunkRef
 	(*Counts)(nil),          // 47: millrace.Counts
 }
-var file_cluster_proto_depIdxs = []int32{
+var file_millrace_cluster_proto_depIdxs = []int32{
 	2,  // 0: millrace.NodeRecord.cluster:type_name -> millrace.Affiliation
 	2,  // 1: millrace.Member.cluster:type_name -> millrace.Affiliation
 	2,  // 2: millrace.RaftGreeting.cluster:type_name -> millrace.Affiliation
@@ -2586,14 +2586,14 @@ var file_cluster_proto_depIdxs = []int32{
 	0,  // [0:49] is the sub-list for field type_name
 }
 
-func init() { file_cluster_proto_init() }
-func file_cluster_proto_init() {
-	if File_cluster_proto != nil {
+func init() { file_millrace_cluster_proto_init() }
+func file_millrace_cluster_proto_init() {
+	if File_millrace_cluster_proto != nil {
 		return
 	}
-	file_runtime_proto_init()
-	file_snapshot_proto_init()
-	file_cluster_proto_msgTypes[9].OneofWrappers = []any{
+	file_millrace_runtime_proto_init()
+	file_millrace_snapshot_proto_init()
+	file_millrace_cluster_proto_msgTypes[9].OneofWrappers = []any{
 		(*Command_Submit_)(nil),
 		(*Command_Begin)(nil),
 		(*Command_Commit)(nil),
@@ -2606,7 +2606,7 @@ func file_cluster_proto_init() {
 		(*Command_Forget)(nil),
 		(*Command_Recovered)(nil),
 	}
-	file_cluster_proto_msgTypes[11].OneofWrappers = []any{
+	file_millrace_cluster_proto_msgTypes[11].OneofWrappers = []any{
 		(*Envelope_Delivery)(nil),
 		(*Envelope_Credit)(nil),
 		(*Envelope_Barrier)(nil),
@@ -2620,18 +2620,18 @@ func file_cluster_proto_init() {
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_millrace_cluster_proto_rawDesc), len(file_millrace_cluster_proto_rawDesc)),
 			NumEnums:      1,
 			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   2,
 		},
-		GoTypes:           file_cluster_proto_goTypes,
-		DependencyIndexes: file_cluster_proto_depIdxs,
-		EnumInfos:         file_cluster_proto_enumTypes,
-		MessageInfos:      file_cluster_proto_msgTypes,
+		GoTypes:           file_millrace_cluster_proto_goTypes,
+		DependencyIndexes: file_millrace_cluster_proto_depIdxs,
+		EnumInfos:         file_millrace_cluster_proto_enumTypes,
+		MessageInfos:      file_millrace_cluster_proto_msgTypes,
 	}.Build()
-	File_cluster_proto = out.File
-	file_cluster_proto_goTypes = nil
-	file_cluster_proto_depIdxs = nil
+	File_millrace_cluster_proto = out.File
+	file_millrace_cluster_proto_goTypes = nil
+	file_millrace_cluster_proto_depIdxs = nil
 }

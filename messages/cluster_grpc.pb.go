@@ -4,7 +4,7 @@
 // versions:
 // - protoc-gen-go-grpc v1.6.2
 // - protoc             v3.21.12
-// source: cluster.proto
+// source: millrace/cluster.proto
 
 package messages
 
@@ -470,7 +470,7 @@ var Peer_ServiceDesc = grpc.ServiceDesc{
 			ClientStreams: true,
 		},
 	},
-	Metadata: "cluster.proto",
+	Metadata: "millrace/cluster.proto",
 }
 
 const (
@@ -728,5 +728,5 @@ var Control_ServiceDesc = grpc.ServiceDesc{
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
-	Metadata: "cluster.proto",
+	Metadata: "millrace/cluster.proto",
 }

@@ -1,5 +1,6 @@
 // Package messages defines everything that Millrace sends between nodes or keeps on disk. Its Go files are generated
-// from the .proto files beside them, with protoc, protoc-gen-go and protoc-gen-go-grpc.
+// from the .proto files beside them, with protoc, protoc-gen-go and protoc-gen-go-grpc. Those are registered under
+// millrace/, so that their names cannot clash with any others in a program.
 package messages
 
-//go:generate sh -c "protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative *.proto"
+//go:generate sh -c "m=module=github.com/millrace-engine/millrace; protoc --proto_path=millrace=. --go_out=${DOLLAR}m:.. --go-grpc_out=${DOLLAR}m:.. *.proto"

@@ -2,7 +2,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12
 // 	protoc        v3.21.12
-// source: file.proto
+// source: millrace/file.proto
 
 package messages
 
@@ -52,7 +52,7 @@ type FilePosition struct {
 
 func (x *FilePosition) Reset() {
 	*x = FilePosition{}
-	mi := &file_file_proto_msgTypes[0]
+	mi := &file_millrace_file_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -64,7 +64,7 @@ func (x *FilePosition) String() string {
 func (*FilePosition) ProtoMessage() {}
 
 func (x *FilePosition) ProtoReflect() protoreflect.Message {
-	mi := &file_file_proto_msgTypes[0]
+	mi := &file_millrace_file_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -77,7 +77,7 @@ func (x *FilePosition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FilePosition.ProtoReflect.Descriptor instead.
 func (*FilePosition) Descriptor() ([]byte, []int) {
-	return file_file_proto_rawDescGZIP(), []int{0}
+	return file_millrace_file_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *FilePosition) GetPath() string {
@@ -176,7 +176,7 @@ type FileFingerprint struct {
 
 func (x *FileFingerprint) Reset() {
 	*x = FileFingerprint{}
-	mi := &file_file_proto_msgTypes[1]
+	mi := &file_millrace_file_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -188,7 +188,7 @@ func (x *FileFingerprint) String() string {
 func (*FileFingerprint) ProtoMessage() {}
 
 func (x *FileFingerprint) ProtoReflect() protoreflect.Message {
-	mi := &file_file_proto_msgTypes[1]
+	mi := &file_millrace_file_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -201,7 +201,7 @@ func (x *FileFingerprint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileFingerprint.ProtoReflect.Descriptor instead.
 func (*FileFingerprint) Descriptor() ([]byte, []int) {
-	return file_file_proto_rawDescGZIP(), []int{1}
+	return file_millrace_file_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *FileFingerprint) GetLength() int64 {
@@ -242,7 +242,7 @@ type FilePart struct {
 
 func (x *FilePart) Reset() {
 	*x = FilePart{}
-	mi := &file_file_proto_msgTypes[2]
+	mi := &file_millrace_file_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -254,7 +254,7 @@ func (x *FilePart) String() string {
 func (*FilePart) ProtoMessage() {}
 
 func (x *FilePart) ProtoReflect() protoreflect.Message {
-	mi := &file_file_proto_msgTypes[2]
+	mi := &file_millrace_file_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -267,7 +267,7 @@ func (x *FilePart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FilePart.ProtoReflect.Descriptor instead.
 func (*FilePart) Descriptor() ([]byte, []int) {
-	return file_file_proto_rawDescGZIP(), []int{2}
+	return file_millrace_file_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *FilePart) GetGeneration() uint64 {
@@ -305,12 +305,11 @@ func (x *FilePart) GetModifiedSeconds() int64 {
 	return 0
 }
 
-var File_file_proto protoreflect.FileDescriptor
+var File_millrace_file_proto protoreflect.FileDescriptor
 
-const file_file_proto_rawDesc = "" +
+const file_millrace_file_proto_rawDesc = "" +
 	"\n" +
-	"\n" +
-	"file.proto\x12\bmillrace\"\xfc\x02\n" +
+	"\x13millrace/file.proto\x12\bmillrace\"\xfc\x02\n" +
 	"\fFilePosition\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -340,24 +339,24 @@ const file_file_proto_rawDesc = "" +
 	"\x10modified_seconds\x18\x05 \x01(\x03R\x0fmodifiedSecondsB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
 
 var (
-	file_file_proto_rawDescOnce sync.Once
-	file_file_proto_rawDescData []byte
+	file_millrace_file_proto_rawDescOnce sync.Once
+	file_millrace_file_proto_rawDescData []byte
 )
 
-func file_file_proto_rawDescGZIP() []byte {
-	file_file_proto_rawDescOnce.Do(func() {
-		file_file_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_file_proto_rawDesc), len(file_file_proto_rawDesc)))
+func file_millrace_file_proto_rawDescGZIP() []byte {
+	file_millrace_file_proto_rawDescOnce.Do(func() {
+		file_millrace_file_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_millrace_file_proto_rawDesc), len(file_millrace_file_proto_rawDesc)))
 	})
-	return file_file_proto_rawDescData
+	return file_millrace_file_proto_rawDescData
 }
 
-var file_file_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
-var file_file_proto_goTypes = []any{
+var file_millrace_file_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_millrace_file_proto_goTypes = []any{
 	(*FilePosition)(nil),    // 0: millrace.FilePosition
 	(*FileFingerprint)(nil), // 1: millrace.FileFingerprint
 	(*FilePart)(nil),        // 2: millrace.FilePart
 }
-var file_file_proto_depIdxs = []int32{
+var file_millrace_file_proto_depIdxs = []int32{
 	1, // 0: millrace.FilePosition.read:type_name -> millrace.FileFingerprint
 	1, // 1: millrace.FilePosition.opening:type_name -> millrace.FileFingerprint
 	2, // [2:2] is the sub-list for method output_type
@@ -367,26 +366,26 @@ var file_file_proto_depIdxs = []int32{
 	0, // [0:2] is the sub-list for field type_name
 }
 
-func init() { file_file_proto_init() }
-func file_file_proto_init() {
-	if File_file_proto != nil {
+func init() { file_millrace_file_proto_init() }
+func file_millrace_file_proto_init() {
+	if File_millrace_file_proto != nil {
 		return
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_file_proto_rawDesc), len(file_file_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_millrace_file_proto_rawDesc), len(file_millrace_file_proto_rawDesc)),
 			NumEnums:      0,
 			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
-		GoTypes:           file_file_proto_goTypes,
-		DependencyIndexes: file_file_proto_depIdxs,
-		MessageInfos:      file_file_proto_msgTypes,
+		GoTypes:           file_millrace_file_proto_goTypes,
+		DependencyIndexes: file_millrace_file_proto_depIdxs,
+		MessageInfos:      file_millrace_file_proto_msgTypes,
 	}.Build()
-	File_file_proto = out.File
-	file_file_proto_goTypes = nil
-	file_file_proto_depIdxs = nil
+	File_millrace_file_proto = out.File
+	file_millrace_file_proto_goTypes = nil
+	file_millrace_file_proto_depIdxs = nil
 }

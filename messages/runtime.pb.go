@@ -5,7 +5,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12
 // 	protoc        v3.21.12
-// source: runtime.proto
+// source: millrace/runtime.proto
 
 package messages
 
@@ -72,11 +72,11 @@ func (x Report_Event) String() string {
 }
 
 func (Report_Event) Descriptor() protoreflect.EnumDescriptor {
-	return file_runtime_proto_enumTypes[0].Descriptor()
+	return file_millrace_runtime_proto_enumTypes[0].Descriptor()
 }
 
 func (Report_Event) Type() protoreflect.EnumType {
-	return &file_runtime_proto_enumTypes[0]
+	return &file_millrace_runtime_proto_enumTypes[0]
 }
 
 func (x Report_Event) Number() protoreflect.EnumNumber {
@@ -85,7 +85,7 @@ func (x Report_Event) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Report_Event.Descriptor instead.
 func (Report_Event) EnumDescriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{9, 0}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{9, 0}
 }
 
 // Plan is one generation of a job.
@@ -101,7 +101,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_runtime_proto_msgTypes[0]
+	mi := &file_millrace_runtime_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -113,7 +113,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[0]
+	mi := &file_millrace_runtime_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -126,7 +126,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{0}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *Plan) GetJob() *JobRecord {
@@ -172,7 +172,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_runtime_proto_msgTypes[1]
+	mi := &file_millrace_runtime_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -184,7 +184,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[1]
+	mi := &file_millrace_runtime_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -197,7 +197,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{1}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Delivery) GetInput() uint32 {
@@ -252,7 +252,7 @@ type Watermark struct {
 
 func (x *Watermark) Reset() {
 	*x = Watermark{}
-	mi := &file_runtime_proto_msgTypes[2]
+	mi := &file_millrace_runtime_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -264,7 +264,7 @@ func (x *Watermark) String() string {
 func (*Watermark) ProtoMessage() {}
 
 func (x *Watermark) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[2]
+	mi := &file_millrace_runtime_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -277,7 +277,7 @@ func (x *Watermark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Watermark.ProtoReflect.Descriptor instead.
 func (*Watermark) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{2}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Watermark) GetMillis() int64 {
@@ -305,7 +305,7 @@ type Barrier struct {
 
 func (x *Barrier) Reset() {
 	*x = Barrier{}
-	mi := &file_runtime_proto_msgTypes[3]
+	mi := &file_millrace_runtime_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -317,7 +317,7 @@ func (x *Barrier) String() string {
 func (*Barrier) ProtoMessage() {}
 
 func (x *Barrier) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[3]
+	mi := &file_millrace_runtime_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -330,7 +330,7 @@ func (x *Barrier) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Barrier.ProtoReflect.Descriptor instead.
 func (*Barrier) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{3}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Barrier) GetEpoch() uint64 {
@@ -358,7 +358,7 @@ type Credit struct {
 
 func (x *Credit) Reset() {
 	*x = Credit{}
-	mi := &file_runtime_proto_msgTypes[4]
+	mi := &file_millrace_runtime_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +370,7 @@ func (x *Credit) String() string {
 func (*Credit) ProtoMessage() {}
 
 func (x *Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[4]
+	mi := &file_millrace_runtime_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +383,7 @@ func (x *Credit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credit.ProtoReflect.Descriptor instead.
 func (*Credit) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{4}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Credit) GetOutput() uint32 {
@@ -411,7 +411,7 @@ type Pace struct {
 
 func (x *Pace) Reset() {
 	*x = Pace{}
-	mi := &file_runtime_proto_msgTypes[5]
+	mi := &file_millrace_runtime_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -423,7 +423,7 @@ func (x *Pace) String() string {
 func (*Pace) ProtoMessage() {}
 
 func (x *Pace) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[5]
+	mi := &file_millrace_runtime_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -436,7 +436,7 @@ func (x *Pace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pace.ProtoReflect.Descriptor instead.
 func (*Pace) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{5}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Pace) GetTask() uint32 {
@@ -462,7 +462,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_runtime_proto_msgTypes[6]
+	mi := &file_millrace_runtime_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +474,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[6]
+	mi := &file_millrace_runtime_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +487,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{6}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{6}
 }
 
 // Publish tells a sink or a source that an epoch has committed.
@@ -500,7 +500,7 @@ type Publish struct {
 
 func (x *Publish) Reset() {
 	*x = Publish{}
-	mi := &file_runtime_proto_msgTypes[7]
+	mi := &file_millrace_runtime_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -512,7 +512,7 @@ func (x *Publish) String() string {
 func (*Publish) ProtoMessage() {}
 
 func (x *Publish) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[7]
+	mi := &file_millrace_runtime_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +525,7 @@ func (x *Publish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publish.ProtoReflect.Descriptor instead.
 func (*Publish) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{7}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Publish) GetEpoch() uint64 {
@@ -544,7 +544,7 @@ type Poll struct {
 
 func (x *Poll) Reset() {
 	*x = Poll{}
-	mi := &file_runtime_proto_msgTypes[8]
+	mi := &file_millrace_runtime_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +556,7 @@ func (x *Poll) String() string {
 func (*Poll) ProtoMessage() {}
 
 func (x *Poll) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[8]
+	mi := &file_millrace_runtime_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +569,7 @@ func (x *Poll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Poll.ProtoReflect.Descriptor instead.
 func (*Poll) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{8}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{8}
 }
 
 // Report is what a task tells its coordinator.
@@ -589,7 +589,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_runtime_proto_msgTypes[9]
+	mi := &file_millrace_runtime_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +601,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[9]
+	mi := &file_millrace_runtime_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +614,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{9}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Report) GetTask() uint32 {
@@ -691,7 +691,7 @@ type Counts struct {
 
 func (x *Counts) Reset() {
 	*x = Counts{}
-	mi := &file_runtime_proto_msgTypes[10]
+	mi := &file_millrace_runtime_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +703,7 @@ func (x *Counts) String() string {
 func (*Counts) ProtoMessage() {}
 
 func (x *Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_runtime_proto_msgTypes[10]
+	mi := &file_millrace_runtime_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +716,7 @@ func (x *Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counts.ProtoReflect.Descriptor instead.
 func (*Counts) Descriptor() ([]byte, []int) {
-	return file_runtime_proto_rawDescGZIP(), []int{10}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Counts) GetRowsRead() uint64 {
@@ -782,11 +782,11 @@ func (x *Counts) GetWatermark() int64 {
 	return 0
 }
 
-var File_runtime_proto protoreflect.FileDescriptor
+var File_millrace_runtime_proto protoreflect.FileDescriptor
 
-const file_runtime_proto_rawDesc = "" +
+const file_millrace_runtime_proto_rawDesc = "" +
 	"\n" +
-	"\rruntime.proto\x12\bmillrace\x1a\x0esnapshot.proto\"}\n" +
+	"\x16millrace/runtime.proto\x12\bmillrace\x1a\x17millrace/snapshot.proto\"}\n" +
 	"\x04Plan\x12%\n" +
 	"\x03job\x18\x01 \x01(\v2\x13.millrace.JobRecordR\x03job\x12 \n" +
 	"\vparallelism\x18\x02 \x01(\rR\vparallelism\x12\x18\n" +
@@ -852,20 +852,20 @@ const file_runtime_proto_rawDesc = "" +
 	"\twatermark\x18\t \x01(\x12R\twatermarkB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
 
 var (
-	file_runtime_proto_rawDescOnce sync.Once
-	file_runtime_proto_rawDescData []byte
+	file_millrace_runtime_proto_rawDescOnce sync.Once
+	file_millrace_runtime_proto_rawDescData []byte
 )
 
-func file_runtime_proto_rawDescGZIP() []byte {
-	file_runtime_proto_rawDescOnce.Do(func() {
-		file_runtime_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_runtime_proto_rawDesc), len(file_runtime_proto_rawDesc)))
+func file_millrace_runtime_proto_rawDescGZIP() []byte {
+	file_millrace_runtime_proto_rawDescOnce.Do(func() {
+		file_millrace_runtime_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_millrace_runtime_proto_rawDesc), len(file_millrace_runtime_proto_rawDesc)))
 	})
-	return file_runtime_proto_rawDescData
+	return file_millrace_runtime_proto_rawDescData
 }
 
-var file_runtime_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
-var file_runtime_proto_goTypes = []any{
+var file_millrace_runtime_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_millrace_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_millrace_runtime_proto_goTypes = []any{
 	(Report_Event)(0), // 0: millrace.Report.Event
 	(*Plan)(nil),      // 1: millrace.Plan
 	(*Delivery)(nil),  // 2: millrace.Delivery
@@ -881,7 +881,7 @@ var file_runtime_proto_goTypes = []any{
 	(*JobRecord)(nil), // 12: millrace.JobRecord
 	(*Part)(nil),      // 13: millrace.Part
 }
-var file_runtime_proto_depIdxs = []int32{
+var file_millrace_runtime_proto_depIdxs = []int32{
 	12, // 0: millrace.Plan.job:type_name -> millrace.JobRecord
 	3,  // 1: millrace.Delivery.watermark:type_name -> millrace.Watermark
 	4,  // 2: millrace.Delivery.barrier:type_name -> millrace.Barrier
@@ -895,28 +895,28 @@ var file_runtime_proto_depIdxs = []int32{
 	0,  // [0:6] is the sub-list for field type_name
 }
 
-func init() { file_runtime_proto_init() }
-func file_runtime_proto_init() {
-	if File_runtime_proto != nil {
+func init() { file_millrace_runtime_proto_init() }
+func file_millrace_runtime_proto_init() {
+	if File_millrace_runtime_proto != nil {
 		return
 	}
-	file_snapshot_proto_init()
+	file_millrace_snapshot_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_runtime_proto_rawDesc), len(file_runtime_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_millrace_runtime_proto_rawDesc), len(file_millrace_runtime_proto_rawDesc)),
 			NumEnums:      1,
 			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
-		GoTypes:           file_runtime_proto_goTypes,
-		DependencyIndexes: file_runtime_proto_depIdxs,
-		EnumInfos:         file_runtime_proto_enumTypes,
-		MessageInfos:      file_runtime_proto_msgTypes,
+		GoTypes:           file_millrace_runtime_proto_goTypes,
+		DependencyIndexes: file_millrace_runtime_proto_depIdxs,
+		EnumInfos:         file_millrace_runtime_proto_enumTypes,
+		MessageInfos:      file_millrace_runtime_proto_msgTypes,
 	}.Build()
-	File_runtime_proto = out.File
-	file_runtime_proto_goTypes = nil
-	file_runtime_proto_depIdxs = nil
+	File_millrace_runtime_proto = out.File
+	file_millrace_runtime_proto_goTypes = nil
+	file_millrace_runtime_proto_depIdxs = nil
 }
