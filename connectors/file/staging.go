@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace-engine/millrace/internal/failpoint"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -97,9 +98,11 @@ func (s *staging) inherit(older []uint64, unpublished []*messages.FilePart) erro
 			return err
 		}
 	}
+	failpoint.Reach("after-fence")
 	if err := inOrder(func() error { return syncFolder(s.folder) }, func() error { return s.publish(unpublished) }); err != nil {
 		return err
 	}
+	failpoint.Reach("after-inherit")
 	for _, generation := range older {
 		if err := os.RemoveAll(s.folderOf(generation) + fencedSuffix); err != nil {
 			return err

@@ -3,8 +3,10 @@ package testkit
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,11 +27,19 @@ func Main(m *testing.M, buildFlags ...string) {
 	}
 	defer os.RemoveAll(dir) //nolint:errcheck // A temporary folder.
 	Binary = filepath.Join(dir, "millrace")
-	args := append(append([]string{"build", "-o", Binary}, buildFlags...), "github.com/millrace-engine/millrace/cmd/millrace")
-	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, output))
+	if err := Build(Binary, buildFlags...); err != nil {
+		panic(err)
 	}
 	m.Run()
+}
+
+// Build compiles the command to a path.
+func Build(path string, buildFlags ...string) error {
+	args := append(append([]string{"build", "-o", path}, buildFlags...), "github.com/millrace-engine/millrace/cmd/millrace")
+	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	return nil
 }
 
 // Process is a running command.
@@ -65,11 +75,12 @@ func Start(t testing.TB, dir string, args ...string) *Process {
 	return StartCommand(t, command)
 }
 
-// StartCommand runs any command. It is killed when the test ends.
+// StartCommand runs any command, and keeps what it writes unless that goes elsewhere. It is killed when the test ends.
 func StartCommand(t testing.TB, command *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{Cmd: command, exited: make(chan struct{})}
-	p.Stdout, p.Stderr = &p.Out, &p.Err
+	p.Stdout, p.Stderr = cmp.Or[io.Writer](p.Stdout, &p.Out), cmp.Or[io.Writer](p.Stderr, &p.Err)
+	p.SysProcAttr = cmp.Or(p.SysProcAttr, diesWithTest())
 	if err := p.Cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
