@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -74,9 +75,9 @@ func (s *raftStreams) admit(conn net.Conn) bool {
 	_ = conn.SetDeadline(time.Time{})
 	layer := s.current.Load()
 	select {
-	case layer.accepted <- conn:
+	case layer.accepted <- layer.own(conn):
 		return true
-	case <-layer.closed:
+	case <-layer.open.Done():
 		return false
 	}
 }
@@ -91,7 +92,8 @@ func (u unbuffered) ReadByte() (byte, error) {
 }
 
 func (s *raftStreams) layer() raft.StreamLayer {
-	layer := &raftLayer{node: s.consensus.node, accepted: make(chan net.Conn), closed: make(chan struct{})}
+	layer := &raftLayer{node: s.consensus.node, accepted: make(chan net.Conn)}
+	layer.open, layer.close = context.WithCancel(context.Background())
 	s.current.Store(layer)
 	return layer
 }
@@ -100,20 +102,36 @@ func (s *raftStreams) layer() raft.StreamLayer {
 type raftLayer struct {
 	node     *Node
 	accepted chan net.Conn
-	closed   chan struct{}
+	open     context.Context
+	close    context.CancelFunc
+}
+
+// own closes a connection with the layer, which Raft's transport does not.
+func (l *raftLayer) own(conn net.Conn) net.Conn {
+	return ownedConn{conn, context.AfterFunc(l.open, func() { _ = conn.Close() })}
+}
+
+type ownedConn struct {
+	net.Conn
+	disown func() bool
+}
+
+func (c ownedConn) Close() error {
+	c.disown()
+	return c.Conn.Close()
 }
 
 func (l *raftLayer) Accept() (net.Conn, error) {
 	select {
 	case conn := <-l.accepted:
 		return conn, nil
-	case <-l.closed:
+	case <-l.open.Done():
 		return nil, net.ErrClosed
 	}
 }
 
 func (l *raftLayer) Close() error {
-	close(l.closed)
+	l.close()
 	return nil
 }
 
@@ -130,7 +148,7 @@ func (l *raftLayer) Dial(to raft.ServerAddress, timeout time.Duration) (net.Conn
 	if err != nil {
 		return nil, err
 	}
-	if l.node.tls != nil {
+	if conn = l.own(conn); l.node.tls != nil {
 		conn = tls.Client(conn, l.node.tls)
 	}
 	_ = conn.SetDeadline(time.Now().Add(timeout))
