@@ -37,17 +37,32 @@ func failed(err error) error {
 
 // Main runs the command in the process's arguments, and exits. The first SIGINT or SIGTERM stops it cleanly, and the
 // second at once.
-func Main() {
+func Main() { exitAfter(rootCommand()) }
+
+// NodeMain is [Main] for a binary that is only `millrace node`.
+func NodeMain() { exitAfter(nodeCommand()) }
+
+func exitAfter(root *cobra.Command) {
 	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restoreSignals)
-	os.Exit(Execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(execute(ctx, root, os.Args[1:], os.Stdout, os.Stderr))
 }
 
 // Execute runs a command and returns its exit code. Cancelling ctx stops it cleanly.
 func Execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	return execute(ctx, rootCommand(), args, stdout, stderr)
+}
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: "millrace", Short: "Millrace runs streaming SQL, with event-time windows and exactly-once results",
-		SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(runCommand())
+		Example: "  millrace run job.sql\n  millrace local"}
+	root.AddCommand(runCommand(), localCommand(), nodeCommand(), secretCommand(), submitCommand(), jobsCommand(), cancelCommand(),
+		deleteCommand(), nodesCommand(), leaveCommand(), recoverCommand())
+	return root
+}
+
+func execute(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
+	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

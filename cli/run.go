@@ -39,8 +39,8 @@ func runCommand() *cobra.Command {
 			if !slices.Contains([]string{"", "table", "json", "csv"}, f.format) {
 				return fmt.Errorf("--format is %q, and must be table, json or csv", f.format)
 			}
-			if command.Flags().Changed("parallelism") && (f.Parallelism < 1 || f.Parallelism > dataflow.MaxKeyGroups) {
-				return fmt.Errorf("--parallelism must be from 1 to %d", dataflow.MaxKeyGroups)
+			if err := checkParallelism(command, f.Parallelism); err != nil {
+				return err
 			}
 			text, err := readScript(args[0], command.InOrStdin())
 			if err != nil {
@@ -54,9 +54,18 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.dataDir, "data-dir", "", "where state is kept (default: none, or "+defaultDataDir+" for an INSERT that is endless or run --once)")
 	flags.BoolVar(&f.Once, "once", false, "read what is there now, commit, and leave windows open for the next run")
 	flags.IntVar(&f.Parallelism, "parallelism", 0, "partitions of each keyed step (default: the script's parallelism.default, or one a core)")
-	flags.BoolVar(&f.DropState, "drop-state", false, "resume an edited script even though some saved state no longer fits it")
+	flags.BoolVar(&f.DropState, "drop-state", false, dropStateUsage)
 	f.memory.addTo(flags)
 	return command
+}
+
+const dropStateUsage = "resume an edited script even though some saved state no longer fits it"
+
+func checkParallelism(command *cobra.Command, parallelism int) error {
+	if command.Flags().Changed("parallelism") && (parallelism < 1 || parallelism > dataflow.MaxKeyGroups) {
+		return fmt.Errorf("--parallelism must be from 1 to %d", dataflow.MaxKeyGroups)
+	}
+	return nil
 }
 
 func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal) (err error) {

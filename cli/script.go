@@ -9,24 +9,11 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/millrace-engine/millrace/connectors"
-	"github.com/millrace-engine/millrace/connectors/blackhole"
-	"github.com/millrace-engine/millrace/connectors/csv"
-	"github.com/millrace-engine/millrace/connectors/datagen"
-	"github.com/millrace-engine/millrace/connectors/file"
-	"github.com/millrace-engine/millrace/connectors/json"
-	"github.com/millrace-engine/millrace/connectors/parquet"
-	printsink "github.com/millrace-engine/millrace/connectors/print"
-	"github.com/millrace-engine/millrace/connectors/raw"
-	"github.com/millrace-engine/millrace/connectors/socket"
+	"github.com/millrace-engine/millrace/internal/sqljob"
 )
 
 // Registry returns every connector and format that the command line has.
-func Registry() connectors.Registry {
-	return connectors.Registry{
-		Connectors: []connectors.Connector{file.Connector(), socket.Connector(), datagen.Connector(), printsink.Connector(), blackhole.Connector()},
-		Formats:    []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format()},
-	}
-}
+func Registry() connectors.Registry { return sqljob.Registry() }
 
 // readScript returns the text of a script file, or of standard input for "-".
 func readScript(path string, stdin io.Reader) (string, error) {

@@ -40,9 +40,21 @@ func newTable(to io.Writer, columns []types.Field, zone *time.Location, showOp b
 	return t
 }
 
-func (t *table) appendCell(row pretty.Row, value string) pretty.Row {
+func cellText(value string) string {
 	const maxWidth = 100
-	value = prettytext.Snip(printable(value, ""), maxWidth, "…")
+	return prettytext.Snip(printable(value, ""), maxWidth, "…")
+}
+
+func newPage() pretty.Writer {
+	style := pretty.StyleLight
+	style.Options.DrawBorder, style.Format.Header = false, prettytext.FormatDefault
+	page := pretty.NewWriter()
+	page.SetStyle(style)
+	return page
+}
+
+func (t *table) appendCell(row pretty.Row, value string) pretty.Row {
+	value = cellText(value)
 	if width, config := prettytext.StringWidthWithoutEscSequences(value), &t.columns[len(row)]; width > config.WidthMin {
 		config.WidthMin, t.widened = width, true
 	}
@@ -67,10 +79,7 @@ func (t *table) print() error {
 	if len(t.rows) == 0 && !t.widened {
 		return nil
 	}
-	style := pretty.StyleLight
-	style.Options.DrawBorder, style.Format.Header = false, prettytext.FormatDefault
-	page := pretty.NewWriter()
-	page.SetStyle(style)
+	page := newPage()
 	page.SetColumnConfigs(t.columns)
 	if t.widened {
 		page.AppendHeader(t.header)

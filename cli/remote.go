@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	pretty "github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-engine/millrace/internal/console"
+)
+
+// remote is what a command that asks a cluster works with.
+type remote struct {
+	*console.Client
+	*terminal
+}
+
+// askingCluster gives a command the flags that find a cluster, and has it run an action against that.
+func askingCluster(command *cobra.Command, action func(ctx context.Context, r remote, args []string) error) *cobra.Command {
+	var secretFile secretFile
+	secretFile.addTo(command.Flags())
+	server := command.Flags().String("server", "", "any node's HTTP API, as a `URL` or HOST:PORT (default: $MILLRACE_SERVER, or "+console.DefaultAddress+")")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		secret, err := secretFile.read()
+		if err != nil {
+			return err
+		}
+		client, err := console.NewClient(cmp.Or(*server, os.Getenv("MILLRACE_SERVER"), console.DefaultAddress), secret)
+		if err != nil {
+			return err
+		}
+		return failed(action(command.Context(), remote{client, newTerminal(command.OutOrStdout(), command.ErrOrStderr())}, args))
+	}
+	return command
+}
+
+// say tells the user what has happened.
+func (t *terminal) say(format string, args ...any) {
+	_, _ = fmt.Fprintln(t.stderr(), printable(fmt.Sprintf(format, args...), "\n"))
+}
+
+// listFormat is the --format flag of a command that lists things.
+type listFormat string
+
+func (f *listFormat) addTo(command *cobra.Command) *cobra.Command {
+	*f = "table"
+	command.Flags().Var(f, "format", "table, or json for JSON Lines")
+	return command
+}
+
+func (*listFormat) Type() string     { return "format" }
+func (f *listFormat) String() string { return string(*f) }
+
+func (f *listFormat) Set(text string) error {
+	if *f = listFormat(text); text != "table" && text != "json" {
+		return errors.New("it must be table or json")
+	}
+	return nil
+}
+
+// list prints items as JSON Lines, or as a table with a row for each.
+func list[Item any](to io.Writer, format listFormat, items []Item, header pretty.Row, rowOf func(Item) pretty.Row) error {
+	if format == "json" {
+		for _, item := range items {
+			if err := json.NewEncoder(to).Encode(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	page := newPage()
+	page.SuppressTrailingSpaces()
+	page.AppendHeader(header)
+	for _, item := range items {
+		row := rowOf(item)
+		for i, cell := range row {
+			if text, isText := cell.(string); isText {
+				row[i] = cellText(text)
+			}
+		}
+		page.AppendRow(row)
+	}
+	_, err := fmt.Fprintln(to, page.Render())
+	return err
+}

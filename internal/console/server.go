@@ -1,0 +1,96 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/millrace-engine/millrace/cluster"
+)
+
+// The limits on a request.
+const (
+	maxBodyBytes   = 4 << 20
+	maxHeaderBytes = 64 << 10
+	headerTimeout  = 10 * time.Second
+	requestTimeout = time.Minute
+)
+
+// Server is a node's HTTP API. It listens before there is a node, which needs its URL.
+type Server struct {
+	URL string
+
+	listener net.Listener
+	guard    guard
+	http     http.Server
+}
+
+// Listen opens the API's port, which must be on loopback unless there is a secret. If the address is that of every
+// interface, the URL has publicHost, or else the machine's name.
+func Listen(address, publicHost string, secret *cluster.Secret) (*Server, error) {
+	resolved, err := cluster.ResolveListener(address, secret)
+	if err != nil {
+		return nil, err
+	}
+	machine, _ := os.Hostname()              // Without it there is one name fewer to be reached by.
+	host, _, _ := net.SplitHostPort(address) // It has been resolved.
+	if resolved.IP == nil || resolved.IP.IsUnspecified() {
+		host = cmp.Or(publicHost, machine)
+	}
+	s := &Server{guard: guard{secret: secret, host: host}}
+	if secret != nil {
+		if s.http.TLSConfig, err = secret.ServerTLS(host, publicHost, machine, "localhost", "127.0.0.1", "::1"); err != nil {
+			return nil, err
+		}
+	}
+	if s.listener, err = net.ListenTCP("tcp", resolved); err != nil {
+		return nil, fmt.Errorf("serving the HTTP API: %w", err)
+	}
+	s.URL = scheme(secret) + "://" + net.JoinHostPort(host, strconv.Itoa(s.listener.Addr().(*net.TCPAddr).Port))
+	if secret != nil {
+		s.listener = tls.NewListener(s.listener, s.http.TLSConfig)
+	}
+	return s, nil
+}
+
+func scheme(secret *cluster.Secret) string {
+	if secret == nil {
+		return "http"
+	}
+	return "https"
+}
+
+// Serve answers for a node until the server is closed or fails.
+func (s *Server) Serve(node *cluster.Node, log *slog.Logger) error {
+	s.http.Handler = s.guard.protect(limit(endpoints{node, s.URL}.routes()))
+	s.http.MaxHeaderBytes, s.http.ReadHeaderTimeout, s.http.IdleTimeout = maxHeaderBytes, headerTimeout, requestTimeout
+	// The connection outlasts the request, so that one which runs out of time can be told so.
+	s.http.ReadTimeout, s.http.WriteTimeout = requestTimeout+headerTimeout, requestTimeout+headerTimeout
+	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
+	return s.http.Serve(s.listener)
+}
+
+func limit(next http.Handler) http.Handler {
+	return http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+		defer cancel()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	}), maxBodyBytes)
+}
+
+// Close gives the replies that are under way a moment to finish, and then cuts them off.
+func (s *Server) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	if s.http.Shutdown(ctx) != nil {
+		_ = s.http.Close()
+	}
+	_ = s.listener.Close() // In case it never served.
+}

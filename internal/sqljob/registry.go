@@ -1,0 +1,22 @@
+package sqljob
+
+import (
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/blackhole"
+	"github.com/millrace-engine/millrace/connectors/csv"
+	"github.com/millrace-engine/millrace/connectors/datagen"
+	"github.com/millrace-engine/millrace/connectors/file"
+	"github.com/millrace-engine/millrace/connectors/json"
+	"github.com/millrace-engine/millrace/connectors/parquet"
+	printsink "github.com/millrace-engine/millrace/connectors/print"
+	"github.com/millrace-engine/millrace/connectors/raw"
+	"github.com/millrace-engine/millrace/connectors/socket"
+)
+
+// Registry returns every built-in connector and format.
+func Registry() connectors.Registry {
+	return connectors.Registry{
+		Connectors: []connectors.Connector{file.Connector(), socket.Connector(), datagen.Connector(), printsink.Connector(), blackhole.Connector()},
+		Formats:    []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format()},
+	}
+}

@@ -1,0 +1,71 @@
+// Package sqljob turns the script of a submitted job into its graph, the same on every node and on the client that
+// submits it. It also owns the list of built-in connectors. Start at [Compiler].
+package sqljob
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/sql"
+	"github.com/millrace-engine/millrace/internal/types"
+	"github.com/millrace-engine/millrace/messages"
+)
+
+// Compiler compiles scripts for a cluster.
+type Compiler struct {
+	Registry       connectors.Registry
+	Stdout, Stderr io.Writer // Where the print connector writes.
+}
+
+// Job returns the one job of a spec's script. It suits a node's Config.Compile.
+func (c Compiler) Job(spec *messages.JobSpec) (*dataflow.Job, error) {
+	_, job, err := c.Script(spec)
+	if err == nil && job == nil {
+		err = fmt.Errorf("%s has no INSERT, so there is nothing to run", scriptName(spec))
+	}
+	return job, err
+}
+
+// Script returns all of a spec's script, and its job, which is nil if the script only defines and explains.
+func (c Compiler) Script(spec *messages.JobSpec) (script *sql.Script, job *dataflow.Job, err error) {
+	name := scriptName(spec)
+	script, err = sql.Compile(name, spec.Script, sql.Config{Registry: c.Registry, Stdout: c.Stdout, Stderr: c.Stderr, Dir: spec.Dir,
+		Zone:    time.UTC, // Nodes must agree, whatever their machines' zones are.
+		Results: func([]types.Field, bool, bool, *time.Location) connectors.Sink { return nowhere{} }})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, step := range script.Steps {
+		switch {
+		case step.Job == nil:
+		case !step.Inserts:
+			return nil, nil, fmt.Errorf("%s has a SELECT, whose rows would have nowhere to go on a cluster; "+
+				"INSERT them INTO a table, or use `millrace run`", name)
+		case job != nil:
+			return nil, nil, fmt.Errorf("%s has several jobs, and a cluster takes one at a time; "+
+				"put the INSERTs between EXECUTE STATEMENT SET BEGIN and END, or submit each in a script of its own", name)
+		default:
+			job = step.Job
+		}
+	}
+	return script, job, nil
+}
+
+func scriptName(spec *messages.JobSpec) string { return cmp.Or(spec.ScriptName, "the script") }
+
+// nowhere is the sink of a SELECT, which can be explained but not run.
+type nowhere struct{}
+
+func (nowhere) String() string              { return "results" }
+func (nowhere) Mode() connectors.OutputMode { return connectors.Changelog }
+func (nowhere) Transactional() bool         { return false }
+
+func (nowhere) Open(context.Context, connectors.WriteRequest) (connectors.Writer, error) {
+	return nil, errors.ErrUnsupported
+}
