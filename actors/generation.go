@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -41,7 +42,7 @@ type Tuning struct {
 // NewSystem returns an actor system that logs nothing: tasks report their own failures, and messages to a finished
 // generation are expected and can hold users' rows.
 func NewSystem() *actor.ActorSystem {
-	return actor.NewActorSystem(actor.WithDeadLetterThrottleCount(0),
+	return actor.NewActorSystem(actor.WithDeadLetterThrottleInterval(time.Microsecond), // Its goroutine lives that long.
 		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
 }
 

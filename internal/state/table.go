@@ -3,7 +3,6 @@
 package state
 
 import (
-	"bytes"
 	"math/bits"
 
 	"github.com/millrace-engine/millrace/internal/column"
@@ -24,6 +23,9 @@ type Table struct {
 	fresh []int32
 	wrong []int32
 }
+
+// cachedEntries is about how many keys stay in a core's own cache.
+const cachedEntries = 1 << 16
 
 // entry is the high half of a key's hash, then its slot plus 1. Zero is vacant.
 type entry uint64
@@ -102,7 +104,6 @@ func (t *Table) claim(slots []int32, hashes []uint64, rows []int32) {
 //
 //go:noinline
 func (t *Table) warm(hashes []uint64, rows []int32) (unused entry) {
-	const cachedEntries = 1 << 16
 	if len(t.index) > cachedEntries {
 		for _, row := range rows {
 			unused += t.index[hashes[row]>>(t.shift&63)]
@@ -165,11 +166,7 @@ func (t *Table) mismatches(wrong, slots []int32, keys []*column.Vector, rows []i
 				}
 			}
 		case plain && stored.Layout == column.Strings:
-			for i, slot := range slots {
-				if slot >= 0 && !bytes.Equal(stored.Bytes(int(slot)), given.Bytes(int(rows[i]))) {
-					wrong = append(wrong, int32(i))
-				}
-			}
+			wrong = stringMismatches(wrong, stored, slots, given, rows)
 		default:
 			for i, slot := range slots {
 				if slot >= 0 && column.Compare(stored, int(slot), given, int(rows[i])) != 0 {
