@@ -1,0 +1,57 @@
+package dataflow
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/internal/operators/upsert"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// Normalize turns upserts into a changelog with the same columns. Each row of n replaces the one with its key, which
+// is the given columns, and of a retraction only the key counts. Nothing may filter the rows before it, except by key.
+func (n *Node) Normalize(key []int) *Node {
+	input, restore := n.keyFirst(key)
+	columns := types.Of(input.Columns)
+	node := &Node{Label: "normalize upserts by " + list(input.Refs()[:len(key)]), Columns: input.Columns, Exchange: ByKey, Keys: len(key),
+		Updating: true, Unbounded: true, Frees: "when its key is deleted",
+		Operator: func(operators.Env) operators.Operator { return upsert.NewNormalize(columns, len(key)) }}
+	node.State = fmt.Sprintf("the latest %s of %s by its first %d, as %s", list(input.Refs()), n.tables(), len(key), list(columns))
+	return restore(input.then(node))
+}
+
+// Final returns, in batch mode, the rows that an Updating node leaves when its input ends. Otherwise it returns n.
+func (n *Node) Final() *Node {
+	if !n.job.Batch || !n.Updating {
+		return n
+	}
+	columns := types.Of(n.Columns)
+	final := n.project(n.Refs()...).then(&Node{Label: "keep the final rows", Columns: n.Columns, Exchange: ByKey, Keys: len(columns),
+		State: fmt.Sprintf("the final rows of %s, as %s%s", n.tables(), list(columns), n.lineage()), Frees: "at the end of input",
+		Operator: func(env operators.Env) operators.Operator { return upsert.NewFinal(env, columns) }})
+	final.Updating = false
+	return final
+}
+
+// keyFirst moves some columns to the front, and returns a function that puts a later node's columns back as n has them.
+func (n *Node) keyFirst(key []int) (*Node, func(*Node) *Node) {
+	order := slices.Clone(key)
+	for i := range n.Columns {
+		if !slices.Contains(key, i) {
+			order = append(order, i)
+		}
+	}
+	refs, moved := n.Refs(), make([]*expr.Expr, len(order))
+	for at, i := range order {
+		moved[at] = refs[i]
+	}
+	return n.project(moved...), func(later *Node) *Node {
+		back := make([]*expr.Expr, len(order))
+		for at, i := range order {
+			back[i] = expr.Column(at, n.Columns[i].Name, n.Columns[i].Type)
+		}
+		return later.project(back...)
+	}
+}

@@ -1,0 +1,79 @@
+package rowstore
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/state"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// contents is rows outside their store: their columns, then their ids, their statuses and their notes.
+type contents struct {
+	*column.Batch
+	width int
+}
+
+func newContents(shape Shape) *contents {
+	numbers := slices.Repeat([]types.Type{types.BigInt}, 2+shape.Notes)
+	return &contents{column.NewBatch(slices.Concat(shape.Columns, numbers)), len(shape.Columns)}
+}
+
+func (c *contents) id() *column.Vector        { return c.Columns[c.width] }
+func (c *contents) status() *column.Vector    { return c.Columns[c.width+1] }
+func (c *contents) note(i int) *column.Vector { return c.Columns[c.width+2+i] }
+
+func (c *contents) gather(s *Store, ids []int32) {
+	c.Reset()
+	c.Len = len(ids)
+	for i, v := range s.Columns {
+		c.Columns[i].AppendRows(v, ids)
+	}
+	numbers, statuses := column.Resize(c.id().Ints, c.Len), column.Resize(c.status().Ints, c.Len)
+	for i, id := range ids {
+		numbers[i], statuses[i] = int64(id), int64(s.status[id])
+	}
+	c.id().Ints, c.status().Ints = numbers, statuses
+	for i, notes := range s.Notes {
+		c.note(i).Ints = column.Gather(c.note(i).Ints, notes, ids)
+	}
+}
+
+// Save writes the rows that have changed, as one section.
+func (s *Store) Save(saver state.Saver, name string) {
+	saved := s.saved
+	s.saved = s.Len()
+	s.changes.Save(saver, name, s.Len(), func(ids []int32, all bool) {
+		s.moved.gather(s, slices.DeleteFunc(ids, func(id int32) bool { return !s.Living(id) && (all || int(id) >= saved) }))
+		saver.Write(s.moved.Batch)
+	})
+}
+
+// Restore adds the living rows of a section, in the order that they first arrived, after those that it has.
+func (s *Store) Restore(section state.Section) error {
+	all := newContents(s.shape)
+	var seen column.Bitmap
+	var rows []int32
+	for b, err := range section.Batches {
+		if err != nil {
+			return err
+		}
+		saved := contents{b, all.width}
+		rows = rows[:0]
+		for row, id := range saved.id().Ints {
+			if !seen.Has(int(id)) && status(saved.status().Ints[row]) != free {
+				rows = append(rows, int32(row))
+			}
+			seen.Add(int(id))
+		}
+		for i, v := range all.Columns {
+			v.AppendRows(b.Columns[i], rows)
+		}
+		all.Len += len(rows)
+	}
+	rows, ids := column.Sequence(rows, 0, all.Len), all.id().Ints
+	slices.SortFunc(rows, func(a, b int32) int { return cmp.Compare(ids[a], ids[b]) })
+	s.load(all, rows)
+	return nil
+}
