@@ -27,9 +27,11 @@ type Registry struct {
 type Table struct {
 	Name    string
 	Columns []types.Field // The stored columns: computed ones are the engine's business.
-	Options *Options
-	Zone    *time.Location // The job's time zone.
-	Formats []Format
+	// Partitions names the columns of PARTITIONED BY. A connector that would store them apart must do so, or refuse.
+	Partitions []string
+	Options    *Options
+	Zone       *time.Location // The job's time zone.
+	Formats    []Format
 
 	// Updating is set for a sink whose rows can be retracted.
 	Updating bool

@@ -54,3 +54,9 @@ type Writer interface {
 type Holder interface {
 	HeldBytes() int
 }
+
+// Overwritable is a [Sink] that takes INSERT OVERWRITE.
+type Overwritable interface {
+	// Overwriting returns a sink for a job that ends, whose rows take the place of those that the table has.
+	Overwriting() (Sink, error)
+}

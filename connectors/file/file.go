@@ -4,6 +4,7 @@
 package file
 
 import (
+	"errors"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -68,6 +69,9 @@ func readSettings(table connectors.Table) (settings, error) {
 	s.path = localPath(options, s.written)
 	options.Ignore("sink.rolling-policy.", "sink.parallelism", "sink.shuffle-by-partition.enable",
 		"auto-compaction", "compaction.", "source.report-statistics")
+	if len(table.Partitions) > 0 {
+		return s, errors.New("PARTITIONED BY is not supported for files; keep the columns in the files themselves")
+	}
 	var err error
 	if s.format, err = table.Format(""); err != nil {
 		return s, err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
-	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/expr/calendar"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/suggest"
@@ -43,43 +42,54 @@ var unchangeable = [][2]string{
 	{"table.sql-dialect", "default"},
 }
 
-func (c *compiler) set(option ast.Option) error {
+func (s *Session) set(option ast.Option) error {
 	options := connectors.NewOptions(map[string]string{option.Key: option.Value})
 	readSettings(options)
 	if err := options.CheckKnown(); err != nil {
 		return option.Wrap(err)
 	}
 	if len(options.Ignored()) > 0 {
-		c.notify(fmt.Sprintf("%s: option '%s' tunes only Flink, and has no effect", option.Pos, option.Key))
+		s.notify(fmt.Sprintf("%s: option '%s' tunes only Flink, and has no effect", option.Pos, option.Key))
 		return nil
 	}
-	c.values[option.Key] = option.Value
-	c.applySettings()
+	s.values[option.Key] = option.Value
+	s.applySettings()
 	return nil
 }
 
-func (c *compiler) reset(reset *ast.Reset) error {
+func (s *Session) reset(reset *ast.Reset) error {
 	if reset.Key == "" {
-		clear(c.values)
+		clear(s.values)
 	}
-	if near := suggest.Nearest(reset.Key, slices.Sorted(maps.Keys(c.values))); near != "" && near != reset.Key {
+	if near := suggest.Nearest(reset.Key, slices.Sorted(maps.Keys(s.values))); near != "" && near != reset.Key {
 		return reset.Errorf("option '%s' has not been set; did you mean %q?", reset.Key, near)
 	}
-	delete(c.values, reset.Key)
-	c.applySettings()
+	delete(s.values, reset.Key)
+	s.applySettings()
 	return nil
 }
 
 // applySettings takes values that have each been checked.
-func (c *compiler) applySettings() {
-	c.settings = readSettings(connectors.NewOptions(c.values))
-	if _, set := c.values["table.local-time-zone"]; !set && c.config.Zone != nil {
-		c.settings.Zone = c.config.Zone
+func (s *Session) applySettings() {
+	s.settings = readSettings(connectors.NewOptions(s.values))
+	if _, set := s.values["table.local-time-zone"]; !set && s.config.Zone != nil {
+		s.settings.Zone = s.config.Zone
 	}
-	c.binder.Session = expr.Session{Zone: c.settings.Zone}
-	if start := time.Now(); c.settings.Batch {
-		c.binder.Session.Now = func() time.Time { return start } // As in Flink, a batch query has one CURRENT_TIMESTAMP.
+	s.bindUnder(s.settings)
+}
+
+func (s *Session) bindUnder(settings dataflow.Settings) {
+	s.binder.Session.Zone, s.binder.Session.Now = settings.Zone, nil
+	if start := time.Now(); settings.Batch {
+		s.binder.Session.Now = func() time.Time { return start } // As in Flink, a batch query has one CURRENT_TIMESTAMP.
 	}
+}
+
+func (s *Session) listSettings() (pairs [][]string) {
+	for _, key := range slices.Sorted(maps.Keys(s.values)) {
+		pairs = append(pairs, []string{key, s.values[key]})
+	}
+	return pairs
 }
 
 func readSettings(o *connectors.Options) dataflow.Settings {

@@ -11,6 +11,12 @@ type Name struct {
 	Text string
 }
 
+// Path is the name of something in a catalog.
+type Path struct {
+	Name
+	Within []Name // Its database, or its catalog and its database, if they are given.
+}
+
 // Expr is an expression.
 type Expr interface {
 	Node
@@ -135,19 +141,29 @@ type Arm struct {
 	Result  Expr
 }
 
-// Subquery is a query used as a value, or as the last argument of IN or EXISTS.
+// Quantified compares a value with SOME or ALL of a query's rows. IN is = SOME.
+type Quantified struct {
+	Pos
+	Value    Expr
+	Operator string
+	All      bool
+	Query    *Query
+}
+
+// Subquery is a query used as a value, or as the argument of EXISTS.
 type Subquery struct {
 	Pos
 	Query *Query
 }
 
-func (*Reference) expr() {}
-func (*Star) expr()      {}
-func (*Literal) expr()   {}
-func (*Interval) expr()  {}
-func (*Call) expr()      {}
-func (*Cast) expr()      {}
-func (*Field) expr()     {}
-func (*Between) expr()   {}
-func (*Switch) expr()    {}
-func (*Subquery) expr()  {}
+func (*Reference) expr()  {}
+func (*Star) expr()       {}
+func (*Literal) expr()    {}
+func (*Interval) expr()   {}
+func (*Call) expr()       {}
+func (*Cast) expr()       {}
+func (*Field) expr()      {}
+func (*Between) expr()    {}
+func (*Switch) expr()     {}
+func (*Subquery) expr()   {}
+func (*Quantified) expr() {}

@@ -32,6 +32,7 @@ type Select struct {
 	Having   Expr
 	Windows  map[string]*Window
 	Qualify  Expr
+	StateTTL []Option // From a hint. Each key is the name or the alias of a table in From.
 }
 
 // SelectItem is one expression of a SELECT, or a [Star].
@@ -67,7 +68,8 @@ type Table interface {
 
 // TableName is a table, a view or a WITH query.
 type TableName struct {
-	Name
+	Path
+	File    bool     // The name was written as a string, and is that of a file.
 	Options []Option // From an OPTIONS hint.
 	AsOf    Expr     // From FOR SYSTEM_TIME AS OF.
 }
@@ -100,6 +102,9 @@ const (
 	Full  JoinKind = "FULL"
 )
 
+// Lateral is a subquery that can read the tables before it.
+type Lateral struct{ *Query }
+
 // Unnest makes a row of each element of a collection.
 type Unnest struct {
 	Pos
@@ -124,17 +129,42 @@ type Argument struct {
 	Value       Expr
 }
 
-// Unsupported is a table that is recognised and cannot be planned, such as MATCH_RECOGNIZE over Input.
-type Unsupported struct {
+// MatchRecognize finds runs of rows that follow a pattern.
+type MatchRecognize struct {
 	Pos
-	What  string
-	Input Table
+	Input       Table
+	PartitionBy []Name
+	OrderBy     []SortKey
+	Measures    []SelectItem
+	Skip        Skip
+	SkipTo      Name // The variable of ToFirst and ToLast.
+	Pattern     []Term
+	Within      Expr
+	Define      []SelectItem // Each alias is a variable.
 }
 
-func (*Query) table()         {}
-func (*TableName) table()     {}
-func (*Alias) table()         {}
-func (*Join) table()          {}
-func (*Unnest) table()        {}
-func (*TableFunction) table() {}
-func (*Unsupported) table()   {}
+// Skip says where the search goes on after a match.
+type Skip uint8
+
+// The places to skip to.
+const (
+	ToNextRow Skip = iota
+	PastLastRow
+	ToFirst
+	ToLast
+)
+
+// Term is a variable in a pattern, and how many rows it takes.
+type Term struct {
+	Name
+	Least, Most int64 // Most is -1 if there is no limit.
+	Reluctant   bool
+}
+
+func (*Query) table()          {}
+func (*TableName) table()      {}
+func (*Alias) table()          {}
+func (*Join) table()           {}
+func (*Unnest) table()         {}
+func (*TableFunction) table()  {}
+func (*MatchRecognize) table() {}

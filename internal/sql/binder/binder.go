@@ -11,35 +11,37 @@ import (
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
+	"github.com/millrace-engine/millrace/internal/types"
 )
 
-// Environment is what a script's tables are connected to.
+// Environment is what a session's tables and functions are connected to.
 type Environment struct {
 	Registry       connectors.Registry
 	Stdout, Stderr io.Writer
 	Dir            string
 	Notify         func(notice string)
+	// Infer returns the columns and the options of a table that reads a file. It can be nil.
+	Infer func(path string) ([]types.Field, map[string]string, error)
 }
 
-// Binder binds the statements of one script, in order.
+// Binder binds the statements of one session, in order.
 type Binder struct {
-	Session expr.Session // It can change between statements.
+	Session expr.Session // Its zone and its clock can change between statements.
 
-	env     Environment
-	objects map[string]object
-	work    int // Of [MaxWork].
+	env Environment
+	catalog
+	registered map[string]Function // By their names in upper case, as are functions.
+	functions  map[string]Function // What calls can use: those, and the ones of CREATE FUNCTION.
+	work       int                 // Of [MaxWork].
 	statement
-}
-
-// object is a table or a view. Both are kept as written and bound at each use, under the settings of that time.
-type object struct {
-	table *ast.CreateTable
-	view  *ast.CreateView
 }
 
 // statement is what a Binder knows of the statement in hand.
 type statement struct {
 	at      ast.Pos
+	home    address // The database that names are looked up in: in a view, the one that it was written in.
+	files   map[string]*ast.CreateTable
+	open    map[*ast.CreateView]bool // The views that are being bound.
 	sources map[*ast.CreateTable]*plan.Table
 	weights map[*expr.Expr]int
 	steps   int   // Of [MaxSteps].
@@ -48,10 +50,16 @@ type statement struct {
 }
 
 // New returns a Binder that knows no tables.
-func New(env Environment) *Binder { return &Binder{env: env, objects: map[string]object{}} }
+func New(env Environment) *Binder {
+	return &Binder{env: env, catalog: newCatalog(), registered: map[string]Function{}, functions: map[string]Function{}}
+}
+
+// StartScript renews the allowance of [MaxWork].
+func (b *Binder) StartScript() { b.work = 0 }
 
 func (b *Binder) begin(at ast.Node) {
-	b.statement = statement{at: at.Position(), sources: map[*ast.CreateTable]*plan.Table{}, weights: map[*expr.Expr]int{}}
+	b.statement = statement{at: at.Position(), home: b.current, files: map[string]*ast.CreateTable{}, open: map[*ast.CreateView]bool{},
+		sources: map[*ast.CreateTable]*plan.Table{}, weights: map[*expr.Expr]int{}}
 }
 
 // refuse notes that something is not supported, and lets binding go on.
@@ -97,4 +105,16 @@ func each[From, To any](items []From, bind func(From) (To, error)) ([]To, error)
 		}
 	}
 	return bound, nil
+}
+
+// repeated returns the second of two names that are the same.
+func repeated(names []ast.Name) (ast.Name, bool) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if seen[name.Text] {
+			return name, true
+		}
+		seen[name.Text] = true
+	}
+	return ast.Name{}, false
 }

@@ -21,13 +21,12 @@ var unsupportedFunctions = []string{"APPROX_COUNT_DISTINCT", "CURRENT_WATERMARK"
 	"PERCENTILE", "SOURCE_WATERMARK"}
 
 func (s *scope) call(call *ast.Call) (*expr.Expr, error) {
-	_, scalar := slices.BinarySearch(scalarFunctions(), call.Name)
 	switch {
 	case call.Over != nil:
 		return s.over(call)
-	case aggregate.Is(call.Name):
+	case s.aggregateFunction(call.Name) != nil:
 		return s.aggregate(call)
-	case scalar:
+	case s.isScalar(call.Name):
 		return s.scalar(call)
 	case call.Name == "EXISTS":
 		return s.bind(call.Args[0])
@@ -40,7 +39,7 @@ func (s *scope) call(call *ast.Call) (*expr.Expr, error) {
 	case slices.Contains(unsupportedFunctions, call.Name):
 		return nil, call.Errorf("%s is not supported", call.Name)
 	}
-	hint := suggest.Hint(call.Name, slices.Concat(scalarFunctions(), aggregate.Names(), overFunctions))
+	hint := suggest.Hint(call.Name, s.Functions())
 	return nil, call.Errorf("there is no function %s%s", call.Name, cmp.Or(hint, "; docs/functions.md lists those that there are"))
 }
 
@@ -86,7 +85,7 @@ func (s *scope) aggregateCall(call *ast.Call) (_ *aggregate.Call, err error) {
 			return nil, err
 		}
 	}
-	bound, err := aggregate.Bind(request)
+	bound, err := s.aggregateFunction(call.Name)(request)
 	return bound, call.Wrap(err)
 }
 

@@ -4,145 +4,211 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
 	"github.com/millrace-engine/millrace/internal/suggest"
 )
 
-// CreateTable declares a table. Its options are checked when it is used, since it may be meant only for LIKE.
-func (b *Binder) CreateTable(table *ast.CreateTable) error {
-	if taken, err := b.taken(table.Declaration); taken {
-		return err
+// catalog is all that has been declared, in catalogs and databases that live in memory.
+type catalog struct {
+	objects map[address]object
+	current address // A database.
+}
+
+// address is the full name of a table or a view, or the first parts of one: a database or a catalog.
+type address struct{ catalog, database, name string }
+
+// object is something in the catalog. Tables and views are kept as written and bound at each use, under the settings
+// of that time.
+type object struct {
+	kind   ast.Kind
+	table  *ast.CreateTable
+	view   *ast.CreateView
+	stream *plan.Stream // Set for a table that has no declaration, since it is a step of a job.
+	home   address      // The database in which a view was written, or that a catalog starts in.
+}
+
+func newCatalog() catalog {
+	first := address{catalog: "default_catalog", database: "default_database"}
+	return catalog{current: first, objects: map[address]object{
+		first.parent(): {kind: ast.KindCatalog, home: first},
+		first:          {kind: ast.KindDatabase},
+	}}
+}
+
+func (a address) parts() []string {
+	return slices.DeleteFunc([]string{a.catalog, a.database, a.name}, func(part string) bool { return part == "" })
+}
+
+func (a address) last() string { return cmp.Or(a.name, a.database, a.catalog) }
+
+func (a address) parent() address {
+	var parts [3]string
+	copy(parts[:len(a.parts())-1], a.parts())
+	return address{parts[0], parts[1], parts[2]}
+}
+
+var nameParts = map[ast.Kind]int{ast.KindCatalog: 1, ast.KindDatabase: 2, ast.KindTable: 3, ast.KindView: 3}
+
+// locate completes a name with the catalog and the database in use, and checks that what would hold it is there.
+func (b *Binder) locate(path ast.Path, kind ast.Kind) (address, error) {
+	given, count := slices.Concat(path.Within, []ast.Name{path.Name}), nameParts[kind]
+	if len(given) > count {
+		return address{}, given[0].Errorf("the name of a %s has too many parts", noun(kind))
 	}
-	b.begin(table)
-	if table.Like != nil {
-		var err error
-		if table, err = b.inherit(*table); err != nil {
-			return err
+	var parts [3]string
+	copy(parts[:], append(b.home.parts()[:count-len(given)], texts(given)...))
+	at := address{parts[0], parts[1], parts[2]}
+	if len(path.Within) == 0 {
+		return at, nil
+	}
+	last, holder := len(path.Within)-1, ast.KindDatabase
+	if kind == ast.KindDatabase {
+		holder = ast.KindCatalog
+	}
+	_, _, err := b.lookUp(ast.Path{Name: path.Within[last], Within: path.Within[:last]}, holder)
+	return at, err
+}
+
+func noun(kind ast.Kind) string { return strings.ToLower(string(kind)) }
+
+func texts(names []ast.Name) []string {
+	return plan.Map(names, func(name ast.Name) string { return name.Text })
+}
+
+// within lists the names of what is directly in a database or a catalog, or of the catalogs for the zero address.
+func (c *catalog) within(holder address, kinds ...ast.Kind) (names []string) {
+	for at, found := range c.objects {
+		if at.parent() == holder && slices.Contains(kinds, found.kind) {
+			names = append(names, at.last())
 		}
 	}
-	if _, _, err := b.schema(table); err != nil || b.refusal != nil {
-		return cmp.Or(err, b.refusal)
-	}
-	b.objects[table.Text] = object{table: table}
-	return nil
+	slices.Sort(names)
+	return names
 }
 
-// CreateView declares a view.
-func (b *Binder) CreateView(view *ast.CreateView) error {
-	if taken, err := b.taken(view.Declaration); taken {
-		return err
+// lookUp finds something. A table and a view can stand for each other. Other names serve only as suggestions.
+func (b *Binder) lookUp(path ast.Path, kind ast.Kind, others ...string) (address, object, error) {
+	at, err := b.locate(path, kind)
+	if found, ok := b.objects[at]; ok || err != nil {
+		return at, found, err
 	}
-	b.begin(view)
-	rows, err := b.view(view, nil)
-	if err != nil || b.refusal != nil {
-		return cmp.Or(err, b.refusal)
+	what := noun(kind)
+	if at.name != "" {
+		what = "table or view"
 	}
-	names := plan.Map(rows.labels, func(l label) ast.Name { return ast.Name{Pos: view.Pos, Text: l.name} })
-	if twin, found := repeated(names); found {
-		return view.Errorf("view %q has two columns named %q; rename one with AS", view.Text, twin.Text)
-	}
-	b.objects[view.Text] = object{view: view}
-	return nil
+	hint := suggest.Hint(path.Text, append(b.within(at.parent(), slices.Collect(maps.Keys(nameParts))...), others...))
+	return at, object{}, path.Errorf("there is no %s named %q%s", what, path.Text, cmp.Or(hint, "; declare it first with CREATE "+string(kind)))
 }
 
-func (b *Binder) taken(declared ast.Declaration) (bool, error) {
-	_, taken := b.objects[declared.Text]
-	if taken && !declared.Conditional {
-		return true, declared.Errorf("there is already a table or view named %q; DROP it first, or add IF NOT EXISTS", declared.Text)
-	}
-	return taken, nil
-}
-
-// Drop forgets a table or a view.
-func (b *Binder) Drop(drop *ast.Drop) error {
-	found, err := b.find(drop.Name, nil)
+// existing finds what an ALTER or a DROP is of. Under IF EXISTS, it can give the zero object and no error.
+func (b *Binder) existing(declared ast.Declaration, kind ast.Kind, verb string) (address, object, error) {
+	b.begin(declared)
+	at, found, err := b.lookUp(declared.Path, kind)
 	switch {
-	case err != nil && drop.Conditional:
-		return nil
-	case err != nil:
-		return err
-	case drop.View && found.view == nil:
-		return drop.Errorf("%q is a table; use DROP TABLE", drop.Text)
-	case !drop.View && found.view != nil:
-		return drop.Errorf("%q is a view; use DROP VIEW", drop.Text)
+	case err != nil && declared.Conditional:
+		return at, object{}, nil
+	case err == nil && found.kind != kind:
+		return at, object{}, declared.Errorf("%q is a %s; use %s %s", declared.Text, noun(found.kind), verb, found.kind)
 	}
-	delete(b.objects, drop.Text)
-	return nil
+	return at, found, err
 }
 
-// find looks a name up among the tables and views. WITH queries serve only to suggest a name.
-func (b *Binder) find(name ast.Name, with *withQuery) (object, error) {
-	if found, ok := b.objects[name.Text]; ok {
-		return found, nil
+// vacancy finds the place for something new. It is not free, with no error, if IF NOT EXISTS finds it taken.
+func (b *Binder) vacancy(declared ast.Declaration, kind ast.Kind) (at address, free bool, err error) {
+	b.begin(declared)
+	at, err = b.locate(declared.Path, kind)
+	found, taken := b.objects[at]
+	switch {
+	case err != nil, taken && declared.Conditional:
+		return at, false, err
+	case taken && (!declared.Replace || found.kind != kind):
+		return at, false, declared.Errorf("there is already a %s named %q; DROP it first, or add IF NOT EXISTS", noun(found.kind), declared.Text)
 	}
-	names := slices.Sorted(maps.Keys(b.objects))
-	for ; with != nil; with = with.before {
-		names = append(names, with.Text)
-	}
-	return object{}, name.Errorf("there is no table or view named %q%s", name.Text,
-		cmp.Or(suggest.Hint(name.Text, names), "; declare it first with CREATE TABLE"))
+	return at, true, nil
 }
 
-func (b *Binder) findTable(name ast.Name, use string) (*ast.CreateTable, error) {
-	found, err := b.find(name, nil)
-	if found.view != nil {
-		return nil, name.Errorf("%q is a view, and %s needs a table", name.Text, use)
+func (b *Binder) findTable(path ast.Path, use string) (*ast.CreateTable, error) {
+	_, found, err := b.lookUp(path, ast.KindTable)
+	if err == nil && found.table == nil {
+		return nil, path.Errorf("%q is a view, and %s needs a table", path.Text, use)
 	}
 	return found.table, err
 }
 
-// repeated returns the second of two names that are the same.
-func repeated(names []ast.Name) (ast.Name, bool) {
-	seen := map[string]bool{}
-	for _, name := range names {
-		if seen[name.Text] {
-			return name, true
-		}
-		seen[name.Text] = true
+// CreateNamespace declares a database or a catalog.
+func (b *Binder) CreateNamespace(create *ast.CreateNamespace) error {
+	at, free, err := b.vacancy(create.Declaration, create.Kind)
+	if !free {
+		return err
 	}
-	return ast.Name{}, false
+	made := object{kind: create.Kind}
+	if create.Kind == ast.KindCatalog {
+		options := optionValues(create.Options)
+		if options["type"] != "generic_in_memory" {
+			return create.Errorf("a catalog of 'type' = '%s' is not supported; use 'generic_in_memory', and declare its tables "+
+				"in an init script", options["type"])
+		}
+		made.home = address{catalog: at.catalog, database: cmp.Or(options["default-database"], "default")}
+		b.objects[made.home] = object{kind: ast.KindDatabase}
+	}
+	b.objects[at] = made
+	return nil
 }
 
-// inherit completes a table with what it takes from the one that it is LIKE.
-func (b *Binder) inherit(table ast.CreateTable) (*ast.CreateTable, error) {
-	like := table.Like
-	base, err := b.findTable(like.Name, "LIKE")
+// Use chooses the database that names are looked up in.
+func (b *Binder) Use(use *ast.Use) error {
+	b.begin(use)
+	at, found, err := b.lookUp(use.Path, use.Kind)
 	if err == nil {
-		err = cmp.Or(b.spendColumns(table, len(table.Columns)), b.spend(len(base.Options)))
+		b.current = cmp.Or(found.home, at)
 	}
-	if err != nil {
-		return nil, err
+	return err
+}
+
+// Drop forgets something.
+func (b *Binder) Drop(drop *ast.Drop) error {
+	if drop.Kind == ast.KindFunction {
+		return b.dropFunction(drop)
 	}
-	columns := slices.DeleteFunc(slices.Clone(base.Columns), func(c ast.Column) bool {
-		return c.Computed != nil && like.Strategies[ast.Generated] == ast.Excluding
+	at, found, err := b.existing(drop.Declaration, drop.Kind, "DROP")
+	switch {
+	case found.kind == "":
+		return err
+	case at == b.current || at == b.current.parent():
+		return drop.Errorf("%s %q is in use; USE another first", noun(drop.Kind), drop.Text)
+	case at == b.objects[at.parent()].home:
+		return drop.Errorf("%q is the default database of its catalog; DROP the catalog", drop.Text)
+	case drop.Kind == ast.KindDatabase && !drop.Cascade && b.within(at, ast.KindTable, ast.KindView) != nil:
+		return drop.Errorf("database %q is not empty; add CASCADE to drop what is in it too", drop.Text)
+	}
+	maps.DeleteFunc(b.objects, func(other address, _ object) bool {
+		return other == at || other.parent() == at || other.name != "" && other.parent().parent() == at
 	})
-	for _, own := range table.Columns {
-		at := slices.IndexFunc(columns, func(c ast.Column) bool { return c.Text == own.Text && c.Computed != nil })
-		if at >= 0 && own.Computed != nil && like.Strategies[ast.Generated] == ast.Overwriting {
-			columns[at] = own
-		} else {
-			columns = append(columns, own)
-		}
+	return nil
+}
+
+// Rename gives a table or a view another name, in the same database unless that says otherwise.
+func (b *Binder) Rename(rename *ast.Rename) error {
+	from, found, err := b.existing(rename.Declaration, rename.Kind, "ALTER")
+	if found.kind == "" {
+		return err
 	}
-	table.Columns = columns
-	takes := func(feature ast.Feature, theirs, ours bool) bool {
-		if theirs && ours && like.Strategies[feature] == ast.Including {
-			err = like.Errorf("this table and %q both have %s; add (OVERWRITING %[2]s) or (EXCLUDING %[2]s)", like.Text, feature)
-		}
-		return !ours && like.Strategies[feature] != ast.Excluding
+	renamed := ast.Declaration{Path: rename.To}
+	if renamed.Within == nil {
+		renamed.Within = rename.Within
 	}
-	if takes(ast.Watermarks, base.Watermark != nil, table.Watermark != nil) {
-		table.Watermark = base.Watermark
+	to, free, err := b.vacancy(renamed, rename.Kind)
+	if !free {
+		return err
 	}
-	if takes(ast.Constraints, base.PrimaryKey != nil, table.PrimaryKey != nil) {
-		table.PrimaryKey = base.PrimaryKey
+	if found.table != nil {
+		found.table = new(*found.table)
+		found.table.Declaration = renamed
 	}
-	own := optionValues(table.Options)
-	table.Options = append(slices.DeleteFunc(slices.Clone(base.Options), func(option ast.Option) bool {
-		_, ours := own[option.Key]
-		return !takes(ast.Options, true, ours)
-	}), table.Options...)
-	return &table, err
+	delete(b.objects, from)
+	b.objects[to] = found
+	return nil
 }

@@ -16,12 +16,13 @@ import (
 // connection is one use of a table's connector.
 type connection struct {
 	connectors.Connector
-	table   connectors.Table
-	keepBad bool
-	pin     string
-	at      ast.Pos
-	options []ast.Option
-	notify  func(string)
+	table     connectors.Table
+	keepBad   bool
+	overwrite bool
+	pin       string
+	at        ast.Pos
+	options   []ast.Option
+	notify    func(string)
 }
 
 // optionValues maps keys to values. Of two with one key the later wins, which is how hints override.
@@ -36,7 +37,7 @@ func optionValues(options []ast.Option) map[string]string {
 func (b *Binder) connect(declared *ast.CreateTable, use *ast.TableName, columns []types.Field) (*connection, error) {
 	c := &connection{at: declared.Pos, options: slices.Concat(declared.Options, use.Options), notify: b.env.Notify}
 	options := connectors.NewOptions(optionValues(c.options))
-	c.table = connectors.Table{Name: declared.Text, Columns: columns, Options: options, Zone: b.Session.Zone,
+	c.table = connectors.Table{Name: declared.Text, Columns: columns, Partitions: texts(declared.PartitionedBy), Options: options, Zone: b.Session.Zone,
 		Formats: b.env.Registry.Formats, Stdout: b.env.Stdout, Stderr: b.env.Stderr, Dir: b.env.Dir}
 	c.pin = options.String("node", "")
 	c.keepBad = options.Choice("on-error", "fail", "dead-letter") == "dead-letter"
@@ -93,5 +94,12 @@ func (b *Binder) connectSource(table *plan.Table, declared *ast.CreateTable, use
 func (c *connection) sink(updating, _ bool) (connectors.Sink, error) {
 	c.table.Updating = updating
 	sink, err := c.Sink(c.table)
-	return sink, c.finish(err)
+	if err = c.finish(err); err != nil || !c.overwrite {
+		return sink, err
+	}
+	if overwritable, ok := sink.(connectors.Overwritable); ok {
+		sink, err = overwritable.Overwriting()
+		return sink, c.finish(err)
+	}
+	return nil, c.at.Errorf("table %q cannot take INSERT OVERWRITE: the '%s' connector only adds rows", c.table.Name, c.Name)
 }

@@ -65,7 +65,7 @@ func (s *scope) bindNode(e ast.Expr) (*expr.Expr, error) {
 		return s.between(e)
 	case *ast.Switch:
 		return s.switchCase(e)
-	case *ast.Subquery:
+	case *ast.Subquery, *ast.Quantified:
 		s.refuse(e, "subqueries in expressions are not supported; put the query in FROM")
 		return expr.Null(types.Null), nil
 	}

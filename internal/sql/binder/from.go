@@ -32,9 +32,8 @@ func (b *Binder) table(table ast.Table, with *withQuery) (rows relation, err err
 		rows, err = b.join(table, with)
 	case *ast.TableFunction:
 		rows, err = b.tableFunction(table, with)
-	case *ast.Unsupported:
-		_, err = b.table(table.Input, with)
-		err = cmp.Or(err, table.Errorf("%s is not supported", table.What))
+	default:
+		err = table.Position().Errorf("MATCH_RECOGNIZE and LATERAL subqueries are not supported")
 	}
 	if err != nil {
 		return rows, err
@@ -54,26 +53,56 @@ func (b *Binder) named(use *ast.TableName, with *withQuery) (relation, error) {
 	if err := b.step(); err != nil {
 		return relation{}, err
 	}
-	for item := with; item != nil && use.Options == nil; item = item.before {
+	for item := with; item != nil && use.Options == nil && use.Within == nil && !use.File; item = item.before {
 		if item.Text == use.Text {
 			item.used = true
 			return b.view(item.CreateView, item.before)
 		}
 	}
-	found, err := b.find(use.Name, with)
+	found, err := b.find(use, with)
 	switch {
 	case err != nil:
 		return relation{}, err
-	case found.view != nil && use.Options != nil:
+	case found.table == nil && use.Options != nil:
 		return relation{}, use.Errorf("%q is a view, and an OPTIONS hint needs a table", use.Text)
+	case found.stream != nil:
+		return relationOf(plan.New(use.Pos, *found.stream), use.Text), nil
 	case found.view != nil:
-		return b.view(found.view, nil)
+		return b.expand(use, found)
 	}
 	node, err := b.scan(found.table, use)
 	if err != nil {
 		return relation{}, err
 	}
 	return relationOf(node, use.Text), nil
+}
+
+// find returns a table, a view or a file. WITH queries serve only to suggest a name.
+func (b *Binder) find(use *ast.TableName, with *withQuery) (found object, err error) {
+	if use.File {
+		found.table, err = b.file(use.Name)
+		return found, err
+	}
+	var others []string
+	for ; with != nil; with = with.before {
+		others = append(others, with.Text)
+	}
+	_, found, err = b.lookUp(use.Path, ast.KindTable, others...)
+	return found, err
+}
+
+// expand binds a view, in the database that it was written in.
+func (b *Binder) expand(use *ast.TableName, found object) (relation, error) {
+	if b.open[found.view] {
+		return relation{}, use.Errorf("view %q would be defined by itself", use.Text)
+	}
+	defer func(home address) { b.home, b.open[found.view] = home, false }(b.home)
+	b.home, b.open[found.view] = found.home, true
+	rows, err := b.view(found.view, nil)
+	if err != nil {
+		return relation{}, err
+	}
+	return rows.renamed(use.Name, nil)
 }
 
 func (b *Binder) join(join *ast.Join, with *withQuery) (relation, error) {

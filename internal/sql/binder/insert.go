@@ -20,20 +20,25 @@ func (b *Binder) Inserts(inserts ...*ast.Insert) ([]plan.Output, error) {
 }
 
 func (b *Binder) insert(insert *ast.Insert) (plan.Output, error) {
-	declared, err := b.findTable(insert.Table.Name, "INSERT")
+	declared, err := b.findTable(insert.Table.Path, "INSERT")
 	if err != nil {
 		return plan.Output{}, err
 	}
+	query, err := b.query(insert.Query, nil, true)
+	if err != nil {
+		return plan.Output{}, err
+	}
+	return b.write(insert, declared, query)
+}
+
+// write sends a query's rows to a table.
+func (b *Binder) write(insert *ast.Insert, declared *ast.CreateTable, query *plan.Node) (plan.Output, error) {
 	table, err := storedColumns(declared)
 	if err != nil {
 		return plan.Output{}, err
 	}
 	table.Stored = anyLength(types.Row(table.Stored...)).Fields
-	query, err := b.query(insert.Query, nil, true)
-	if err != nil {
-		return plan.Output{}, err
-	}
-	values, err := b.assign(insert, table, query)
+	values, err := b.assign(insert, declared, table, query)
 	if err != nil {
 		return plan.Output{}, err
 	}
@@ -44,6 +49,7 @@ func (b *Binder) insert(insert *ast.Insert) (plan.Output, error) {
 	if c.Sink == nil {
 		return plan.Output{}, insert.Table.Errorf("table %q cannot be written: the '%s' connector only reads", table.Name, c.Name)
 	}
+	c.overwrite = insert.Overwrite
 	query = query.Then(plan.Project{Exprs: values, Names: types.Names(table.Stored)})
 	return plan.Output{Pos: insert.Table.Pos, Name: table.Name, Query: query, NotNull: table.NotNull, Pin: c.pin, Sink: c.sink}, nil
 }
@@ -62,13 +68,17 @@ func anyLength(t types.Type) types.Type {
 }
 
 // assign returns the value, over the query, of each of the table's stored columns.
-func (b *Binder) assign(insert *ast.Insert, table *plan.Table, query *plan.Node) ([]*expr.Expr, error) {
+func (b *Binder) assign(insert *ast.Insert, declared *ast.CreateTable, table *plan.Table, query *plan.Node) ([]*expr.Expr, error) {
+	fixed, err := b.partitionValues(insert, declared, table)
+	if err != nil {
+		return nil, err
+	}
 	targets, err := storedPlaces(table, insert.Columns)
 	if err != nil {
 		return nil, err
 	}
 	if insert.Columns == nil {
-		targets = plan.Range(0, len(table.Stored))
+		targets = slices.DeleteFunc(plan.Range(0, len(table.Stored)), func(place int) bool { return fixed[place] != nil })
 	}
 	if len(targets) != len(query.Columns) {
 		return nil, insert.Query.Errorf("the INSERT needs a value for each of (%s), and the query gives (%s); select %d, "+
@@ -77,6 +87,10 @@ func (b *Binder) assign(insert *ast.Insert, table *plan.Table, query *plan.Node)
 	return each(plan.Range(0, len(table.Stored)), func(place int) (*expr.Expr, error) {
 		target, from := table.Stored[place], slices.Index(targets, place)
 		switch {
+		case fixed[place] != nil && from >= 0:
+			return nil, insert.Columns[from].Errorf("column %q has a value in PARTITION already", target.Name)
+		case fixed[place] != nil:
+			return fixed[place], nil
 		case from < 0 && slices.Contains(table.NotNull, place):
 			return nil, insert.Table.Errorf("column %q of table %q is NOT NULL; add it to the list of columns", target.Name, table.Name)
 		case from < 0:
@@ -87,6 +101,20 @@ func (b *Binder) assign(insert *ast.Insert, table *plan.Table, query *plan.Node)
 		}
 		return b.cast(insert.Query, query.Ref(from), target.Type)
 	})
+}
+
+// partitionValues returns the constants that PARTITION gives to some stored columns, by their places.
+func (b *Binder) partitionValues(insert *ast.Insert, declared *ast.CreateTable, table *plan.Table) (map[int]*expr.Expr, error) {
+	places, err := storedPlaces(table, plan.Map(insert.Partition, func(item ast.SelectItem) ast.Name { return item.Alias }))
+	values := map[int]*expr.Expr{}
+	for i := 0; i < len(places) && err == nil; i++ {
+		item := insert.Partition[i]
+		if !slices.Contains(texts(declared.PartitionedBy), item.Alias.Text) {
+			return nil, item.Alias.Errorf("table %q is not PARTITIONED BY %q; select the value as a column", table.Name, item.Alias.Text)
+		}
+		values[places[i]], err = b.scope(oneRow(insert.Pos), "PARTITION").bind(&ast.Cast{Pos: item.Alias.Pos, Value: item.Expr, To: table.Stored[places[i]].Type})
+	}
+	return values, err
 }
 
 func (b *Binder) cast(at ast.Node, value *expr.Expr, to types.Type) (*expr.Expr, error) {

@@ -19,7 +19,7 @@ func (b *Binder) schema(declared *ast.CreateTable) (*plan.Table, plan.Project, e
 		return nil, plan.Project{}, err
 	}
 	stored := b.scope(relationOf(plan.New(declared.Pos, plan.ScanAll(table)), declared.Text), "a computed column")
-	columns := plan.Project{Names: plan.Map(declared.Columns, func(c ast.Column) string { return c.Text })}
+	columns := plan.Project{Names: texts(columnNames(declared.Columns))}
 	columns.Exprs, err = each(declared.Columns, func(c ast.Column) (*expr.Expr, error) {
 		if c.Computed != nil {
 			return stored.bind(c.Computed)
@@ -33,7 +33,7 @@ func (b *Binder) schema(declared *ast.CreateTable) (*plan.Table, plan.Project, e
 }
 
 func storedColumns(declared *ast.CreateTable) (*plan.Table, error) {
-	if twin, found := repeated(plan.Map(declared.Columns, func(c ast.Column) ast.Name { return c.Name })); found {
+	if twin, found := repeated(columnNames(declared.Columns)); found {
 		return nil, twin.Errorf("table %q has two columns named %q", declared.Text, twin.Text)
 	}
 	table := &plan.Table{Name: declared.Text}
@@ -47,6 +47,9 @@ func storedColumns(declared *ast.CreateTable) (*plan.Table, error) {
 	}
 	if len(declared.Columns) == 0 {
 		return nil, declared.Errorf("table %q has no columns; list them in parentheses after its name", declared.Text)
+	}
+	if _, err := storedPlaces(table, declared.PartitionedBy); err != nil {
+		return nil, err
 	}
 	key, err := storedPlaces(table, declared.PrimaryKey)
 	table.NotNull = plan.Merge(table.NotNull, key)

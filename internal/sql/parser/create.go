@@ -6,28 +6,60 @@ import (
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 )
 
-var unsupportedObjects = setOf("CATALOG DATABASE FUNCTION MATERIALIZED MODEL SYSTEM")
-
-// declaration reads from after CREATE or DROP to the object's name.
-func (p *parser) declaration(condition ...string) (declared ast.Declaration, view bool) {
-	p.accept("TEMPORARY") // Nothing outlives its script.
-	p.refuse("DROP it first", "OR", "REPLACE")
-	if key := p.peek(0).key; unsupportedObjects[key] {
-		p.fail(p.pos(), "%s is not supported; a script can declare tables and views", key)
+// kind reads what a CREATE, an ALTER or a DROP is of.
+func (p *parser) kind() ast.Kind {
+	p.accept("TEMPORARY") // Nothing outlives its session.
+	p.refuse("use CREATE TABLE AS, with a sink whose 'output-mode' is 'complete'", "MATERIALIZED", "TABLE")
+	p.refuse("call the model from a Go function", "MODEL")
+	if p.accept("SYSTEM", "FUNCTION") {
+		return ast.KindFunction
 	}
-	view = p.expectOne("TABLE", "VIEW") == "VIEW"
-	declared.Conditional = p.accept(condition...)
-	declared.Name = p.objectName()
-	return declared, view
+	return ast.Kind(p.expectOne("TABLE", "VIEW", "FUNCTION", "DATABASE", "CATALOG"))
+}
+
+func (p *parser) declaration(condition ...string) ast.Declaration {
+	return ast.Declaration{Conditional: p.accept(condition...), Path: p.path()}
 }
 
 func (p *parser) create() ast.Statement {
-	declared, view := p.declaration("IF", "NOT", "EXISTS")
-	if view {
+	replace := p.expectOne("CREATE", "REPLACE") == "REPLACE" || p.accept("OR", "REPLACE")
+	kind := p.kind()
+	declared := p.declaration("IF", "NOT", "EXISTS")
+	switch declared.Replace = replace; kind {
+	case ast.KindTable:
+		return p.createTable(declared)
+	case ast.KindView:
 		return p.view(declared, p.query)
+	case ast.KindFunction:
+		return p.function(declared)
 	}
+	p.comment()
+	return &ast.CreateNamespace{Declaration: declared, Kind: kind, Options: p.with()}
+}
+
+func (p *parser) with() []ast.Option {
+	if !p.accept("WITH") {
+		return nil
+	}
+	return enclosedOrEmpty(p, p.option)
+}
+
+func (p *parser) function(declared ast.Declaration) *ast.CreateFunction {
+	p.expect("AS")
+	function := &ast.CreateFunction{Declaration: declared, As: p.quoted()}
+	if p.accept("LANGUAGE") {
+		p.expectOne("JAVA", "SCALA", "PYTHON", "GO")
+	}
+	p.refuse("leave it out, and register the function in Go", "USING", "JAR")
+	return function
+}
+
+func (p *parser) createTable(declared ast.Declaration) ast.Statement {
 	table := &ast.CreateTable{Declaration: declared}
-	if p.accept("(") {
+	var order []ast.Name
+	if afterName := p.peek(2).key; p.sees("(") && (afterName == "," || afterName == ")") {
+		order = p.names()
+	} else if p.accept("(") {
 		for more := true; more; more = p.accept(",") {
 			p.tableElement(table)
 		}
@@ -35,15 +67,17 @@ func (p *parser) create() ast.Statement {
 	}
 	p.comment()
 	p.refuse("leave it out", "DISTRIBUTED")
-	p.refuse("keep the columns in the files themselves", "PARTITIONED", "BY")
-	if p.accept("WITH") {
-		table.Options = enclosedOrEmpty(p, p.option)
+	if p.accept("PARTITIONED", "BY") {
+		table.PartitionedBy = p.names()
+	}
+	if table.Options = p.with(); p.accept("AS") {
+		return &ast.CreateTableAs{CreateTable: table, Order: order, Query: p.query()}
+	}
+	if order != nil {
+		p.fail(order[0].Pos, "column %q needs a type, such as STRING, BIGINT or TIMESTAMP(3)", order[0].Text)
 	}
 	if p.accept("LIKE") {
 		table.Like = p.like()
-	}
-	if p.sees("AS") {
-		p.fail(p.pos(), "CREATE TABLE AS is not supported; declare the columns, then use INSERT INTO")
 	}
 	return table
 }
@@ -56,7 +90,7 @@ func (p *parser) view(declared ast.Declaration, query func() *ast.Query) *ast.Cr
 	}
 	p.comment()
 	p.expect("AS")
-	view.Query = query()
+	view.Query, view.Written = written(p, query)
 	return view
 }
 
@@ -75,7 +109,7 @@ func (p *parser) tableElement(table *ast.CreateTable) {
 		}
 		table.Watermark = &ast.Watermark{Column: p.name()}
 		p.expect("AS")
-		table.Watermark.Expr = p.expr()
+		table.Watermark.Expr, table.Watermark.Written = written(p, p.expr)
 	case p.sees("CONSTRAINT"), p.sees("PRIMARY", "KEY"), p.sees("UNIQUE", "("):
 		p.primaryKey(table, p.names)
 	default:
@@ -86,7 +120,7 @@ func (p *parser) tableElement(table *ast.CreateTable) {
 func (p *parser) column(table *ast.CreateTable) ast.Column {
 	column := ast.Column{Name: p.name()}
 	if p.accept("AS") {
-		column.Computed = p.expr()
+		column.Computed, column.Written = written(p, p.expr)
 	} else {
 		column.Type, column.NotNull = p.constrainedType()
 		p.refuse("no connector has metadata columns", "METADATA")
@@ -115,9 +149,9 @@ func (p *parser) primaryKey(table *ast.CreateTable, columns func() []ast.Name) {
 }
 
 func (p *parser) like() *ast.Like {
-	like := &ast.Like{Name: p.objectName(), Strategies: map[ast.Feature]ast.Strategy{
+	like := &ast.Like{Path: p.path(), Strategies: map[ast.Feature]ast.Strategy{
 		ast.Constraints: ast.Including, ast.Generated: ast.Including, ast.Watermarks: ast.Including,
-		ast.Options: ast.Overwriting,
+		ast.Partitions: ast.Including, ast.Options: ast.Overwriting,
 	}}
 	if !p.accept("(") {
 		return like

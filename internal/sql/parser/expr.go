@@ -71,7 +71,7 @@ func (p *parser) test(left ast.Expr) ast.Expr {
 			operator = "<>"
 		}
 		if p.sees("ALL", "(") || p.sees("ANY", "(") || p.sees("SOME", "(") {
-			p.fail(at, "comparisons with ALL, ANY and SOME are not supported")
+			return p.quantified(at, left, operator, p.next().key == "ALL")
 		}
 		return call(at, operator, left, p.value())
 	}
@@ -87,7 +87,10 @@ func (p *parser) test(left ast.Expr) ast.Expr {
 		between.High = p.value()
 		return negatedIf(negated, between)
 	case p.accept("IN"):
-		return negatedIf(negated, call(at, "IN", append([]ast.Expr{left}, p.candidates()...)...))
+		if p.opensQuery(p.at) {
+			return negatedIf(negated, p.quantified(at, left, "=", false))
+		}
+		return negatedIf(negated, call(at, "IN", append([]ast.Expr{left}, enclosed(p, p.expr)...)...))
 	case p.accept("LIKE"):
 		return negatedIf(negated, p.match(at, "LIKE", left))
 	case p.accept("SIMILAR", "TO"):
@@ -95,7 +98,7 @@ func (p *parser) test(left ast.Expr) ast.Expr {
 	case negated:
 		p.unexpected("BETWEEN, IN, LIKE or SIMILAR TO")
 	case p.sees("OVERLAPS", "("):
-		p.fail(at, "OVERLAPS is not supported; compare the starts and ends")
+		return call(at, p.next().key, left, p.value())
 	}
 	return nil
 }
@@ -119,11 +122,19 @@ func (p *parser) isTest(at ast.Pos, left ast.Expr) ast.Expr {
 	}
 }
 
-func (p *parser) candidates() []ast.Expr {
+// quantified reads the query or the list that a value is compared with.
+func (p *parser) quantified(at ast.Pos, value ast.Expr, operator string, all bool) ast.Expr {
 	if p.opensQuery(p.at) {
-		return []ast.Expr{p.subquery()}
+		return &ast.Quantified{Pos: at, Value: value, Operator: operator, All: all, Query: p.enclosedQuery()}
 	}
-	return enclosed(p, p.expr)
+	tests := enclosed(p, func() ast.Expr { return call(at, operator, value, p.expr()) })
+	switch {
+	case len(tests) == 1:
+		return tests[0]
+	case all:
+		return call(at, "AND", tests...)
+	}
+	return call(at, "OR", tests...)
 }
 
 func (p *parser) subquery() ast.Expr { return &ast.Subquery{Pos: p.pos(), Query: p.enclosedQuery()} }

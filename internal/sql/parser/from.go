@@ -53,26 +53,33 @@ func (p *parser) joinCondition(join *ast.Join) {
 }
 
 func (p *parser) aliasedTable() ast.Table {
-	table := p.table()
+	table := p.aliased(p.table())
 	if at := p.pos(); p.accept("MATCH_RECOGNIZE") {
-		p.skipEnclosed()
-		table = &ast.Unsupported{Pos: at, What: "MATCH_RECOGNIZE", Input: table}
-	}
-	if name := p.alias(); name.Text != "" {
-		alias := &ast.Alias{Name: name, Table: table}
-		if p.sees("(") {
-			alias.Columns = p.names()
-		}
-		table = alias
+		table = p.aliased(p.matchRecognize(at, table))
 	}
 	p.refuse("filter on RAND() instead", "TABLESAMPLE")
+	p.refuse("use GROUP BY, with a FILTER on each aggregate", "PIVOT", "(")
 	return table
 }
 
+func (p *parser) aliased(table ast.Table) ast.Table {
+	name := p.alias()
+	if name.Text == "" {
+		return table
+	}
+	alias := &ast.Alias{Name: name, Table: table}
+	if p.sees("(") {
+		alias.Columns = p.names()
+	}
+	return alias
+}
+
 func (p *parser) table() ast.Table {
-	p.accept("LATERAL") // UNNEST sees the tables before it with or without.
+	lateral := p.accept("LATERAL") // UNNEST and table functions see the tables before them with or without.
 	at := p.pos()
 	switch {
+	case p.opensQuery(p.at) && lateral:
+		return &ast.Lateral{Query: p.enclosedQuery()}
 	case p.opensQuery(p.at):
 		return p.enclosedQuery()
 	case p.accept("("):
@@ -80,6 +87,9 @@ func (p *parser) table() ast.Table {
 		return p.from()
 	case p.accept("UNNEST", "("):
 		unnest := &ast.Unnest{Pos: at, Collection: p.expr()}
+		if p.sees(",") {
+			p.fail(at, "UNNEST of several collections is not supported; unnest one WITH ORDINALITY, and subscript the others")
+		}
 		p.expect(")")
 		unnest.Ordinality = p.accept("WITH", "ORDINALITY")
 		return unnest
@@ -88,11 +98,11 @@ func (p *parser) table() ast.Table {
 		return p.tableFunction()
 	case p.peek(0).isName() && p.peek(1).key == "(":
 		return p.tableFunction()
-	case !p.peek(0).isName() && !reserved[p.peek(0).key]:
+	case !p.peek(0).isName() && !reserved[p.peek(0).key] && p.peek(0).kind != stringToken:
 		p.unexpected("a table")
 	}
-	table := &ast.TableName{Name: p.objectName(), Options: p.hints()}
-	if p.accept("FOR") {
+	table := p.tableName()
+	if table.Options = p.tableHints(); p.accept("FOR") {
 		p.expect("SYSTEM_TIME", "AS", "OF")
 		table.AsOf = p.value()
 	}

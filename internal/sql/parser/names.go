@@ -12,7 +12,7 @@ var reserved = setOf(`ALL AND AS BETWEEN BY CASE CREATE CROSS DISTINCT ELSE END 
 	TABLE THEN TRUE UNION USING VALUES WHEN WHERE WITH`)
 
 // startsClause holds the other words that are not taken for an alias with no AS before it.
-var startsClause = setOf("MATCH_RECOGNIZE MINUS OFFSET OUTER PARTITION QUALIFY TABLESAMPLE WINDOW")
+var startsClause = setOf("MATCH_RECOGNIZE MINUS OFFSET OUTER PARTITION PIVOT QUALIFY TABLESAMPLE WINDOW")
 
 func setOf(words string) map[string]bool {
 	set := map[string]bool{}
@@ -53,16 +53,23 @@ func (p *parser) alias() ast.Name {
 	return ast.Name{}
 }
 
-// objectName reads the name of a table or a view, which can be qualified by the one catalog and database there are.
-func (p *parser) objectName() ast.Name {
-	name := p.name()
-	for _, qualifier := range []string{"default_catalog", "default_database"} {
-		if name.Text == qualifier && p.accept(".") {
-			name = p.word()
-		}
+// path reads a name, which can follow its database and that its catalog.
+func (p *parser) path() ast.Path {
+	path := ast.Path{Name: p.name()}
+	for len(path.Within) < 2 && p.accept(".") {
+		path.Within = append(path.Within, path.Name)
+		path.Name = p.word()
 	}
-	if p.sees(".") {
-		p.fail(name.Pos, "catalogs and databases are not supported; name the table without %q", name.Text+".")
-	}
-	return name
+	return path
 }
+
+// tableName reads the name of a table or a view, or a string that names a file.
+func (p *parser) tableName() *ast.TableName {
+	if p.peek(0).kind == stringToken {
+		return &ast.TableName{Path: ast.Path{Name: p.quoted()}, File: true}
+	}
+	return &ast.TableName{Path: p.path()}
+}
+
+// quoted reads a string that serves as a name.
+func (p *parser) quoted() ast.Name { return ast.Name{Pos: p.pos(), Text: p.text()} }

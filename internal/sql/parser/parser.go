@@ -207,6 +207,13 @@ func (p *parser) skipEnclosed() {
 	p.expect(")")
 }
 
+// written reads something, and returns its text too.
+func written[T any](p *parser, read func() T) (T, string) {
+	start := p.peek(0).start
+	node := read()
+	return node, p.source.Text[start:max(start, p.tokens[max(p.at-1, 0)].end)]
+}
+
 func (p *parser) text() string {
 	if p.peek(0).kind != stringToken {
 		p.unexpected("a string in single quotes")

@@ -34,6 +34,9 @@ func (p *parser) primary() ast.Expr {
 		p.expect(first.key, "[")
 		defer p.closeList("]")
 		return call(at, first.key, list(p, p.expr)...)
+	case (first.key == "FINAL" || first.key == "RUNNING") && second.isName() && p.peek(2).key == "(":
+		p.next() // With one row for each match, they mean the same.
+		return p.functionCall()
 	case second.key == "(" && (first.isName() || first.key == "LEFT" || first.key == "RIGHT"):
 		return p.functionCall()
 	case clocks[first.key]:

@@ -36,7 +36,7 @@ func (p *parser) query() *ast.Query {
 }
 
 func (p *parser) withItem() *ast.CreateView {
-	return p.view(ast.Declaration{Name: p.name()}, p.enclosedQuery)
+	return p.view(ast.Declaration{Path: ast.Path{Name: p.name()}}, p.enclosedQuery)
 }
 
 func (p *parser) enclosedQuery() *ast.Query {
@@ -72,7 +72,7 @@ func (p *parser) body() ast.Body {
 	case p.accept("VALUES"):
 		return &ast.Values{Pos: at, Rows: list(p, p.expr)}
 	case p.accept("TABLE"):
-		return &ast.Select{Pos: at, Items: []ast.SelectItem{{Expr: &ast.Star{Pos: at}}}, From: &ast.TableName{Name: p.objectName()}}
+		return &ast.Select{Pos: at, Items: []ast.SelectItem{{Expr: &ast.Star{Pos: at}}}, From: p.tableName()}
 	}
 	return p.selectBlock()
 }
@@ -80,9 +80,7 @@ func (p *parser) body() ast.Body {
 func (p *parser) selectBlock() *ast.Select {
 	s := &ast.Select{Pos: p.pos()}
 	p.expect("SELECT")
-	if at := p.pos(); p.hints() != nil {
-		p.fail(at, "an OPTIONS hint goes after the name of its table")
-	}
+	s.StateTTL = p.hints("STATE_TTL", "OPTIONS", "an OPTIONS hint goes after the name of its table")
 	s.Distinct = p.acceptOne("DISTINCT", "ALL") == "DISTINCT"
 	s.Items = list(p, p.selectItem)
 	if p.accept("FROM") {
@@ -182,6 +180,9 @@ func (p *parser) window() *ast.Window {
 		w.Name = p.name()
 		return w
 	}
+	if key := p.peek(0).key; p.peek(0).isName() && key != "PARTITION" && key != "ROWS" && key != "RANGE" {
+		w.Name = p.name()
+	}
 	if p.accept("PARTITION") {
 		p.expect("BY")
 		w.PartitionBy = list(p, p.expr)
@@ -195,6 +196,7 @@ func (p *parser) window() *ast.Window {
 			w.Frame.To = p.frameBound()
 		}
 	}
+	p.refuse("a frame has all of the rows between its bounds", "EXCLUDE")
 	p.expect(")")
 	return w
 }

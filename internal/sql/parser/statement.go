@@ -5,8 +5,7 @@ import (
 )
 
 // unsupportedStatements holds the first words of Flink's other statements.
-var unsupportedStatements = setOf(`ADD ALTER ANALYZE CALL COMPILE DELETE DESC DESCRIBE LOAD MERGE REMOVE REPLACE SHOW
-	STOP TRUNCATE UNLOAD UPDATE UPSERT USE`)
+var unsupportedStatements = setOf("ANALYZE CALL COMPILE DELETE LOAD MERGE STOP TRUNCATE UNLOAD UPDATE UPSERT")
 
 func (p *parser) script() []ast.Statement {
 	var statements []ast.Statement
@@ -28,12 +27,24 @@ func (p *parser) endStatement() {
 func (p *parser) statement() ast.Statement {
 	at := p.pos()
 	switch {
-	case p.accept("CREATE"):
+	case p.sees("CREATE"), p.sees("REPLACE"):
 		return p.create()
 	case p.accept("DROP"):
-		declaration, view := p.declaration("IF", "EXISTS")
-		return &ast.Drop{Declaration: declaration, View: view}
+		return p.drop()
+	case p.accept("ALTER"):
+		return p.alter()
+	case p.accept("USE"):
+		return p.use()
+	case p.accept("SHOW"):
+		return p.show(at)
+	case p.accept("DESCRIBE"), p.accept("DESC"):
+		return p.describeTable(at)
+	case p.sees("ADD", "JAR"), p.sees("REMOVE", "JAR"):
+		p.fail(at, "%s JAR is not supported, since no Java runs here; leave it out, and write functions in Go", p.peek(0).key)
 	case p.accept("SET"):
+		if p.sees(";") || p.peek(0).kind == endToken {
+			return &ast.Show{Pos: at, What: "SETTINGS"}
+		}
 		return &ast.Set{Option: p.option()}
 	case p.accept("RESET"):
 		if p.peek(0).kind == stringToken {
@@ -41,12 +52,22 @@ func (p *parser) statement() ast.Statement {
 		}
 		return &ast.Reset{Pos: at}
 	case p.accept("EXPLAIN"):
-		p.explainDetails()
-		return &ast.Explain{Pos: at, Statement: p.job()}
+		return p.explain(at)
 	case unsupportedStatements[p.peek(0).key]:
 		p.fail(at, "%s statements are not supported", p.peek(0).key)
 	}
 	return p.job()
+}
+
+func (p *parser) explain(at ast.Pos) *ast.Explain {
+	if p.explainDetails(); !p.sees("CREATE") && !p.sees("REPLACE") {
+		return &ast.Explain{Pos: at, Statement: p.job()}
+	}
+	created := p.create()
+	if _, hasPlan := created.(*ast.CreateTableAs); !hasPlan {
+		p.fail(at, "of the CREATE statements, only CREATE TABLE AS has a plan to explain")
+	}
+	return &ast.Explain{Pos: at, Statement: created}
 }
 
 // explainDetails passes over Flink's choices of what to explain: there is one kind of plan.
@@ -62,6 +83,7 @@ func (p *parser) explainDetails() {
 // job reads a statement that reads tables.
 func (p *parser) job() ast.Statement {
 	at := p.pos()
+	p.refuse("run the script itself", "EXECUTE", "PLAN")
 	p.accept("EXECUTE")
 	switch {
 	case p.sees("INSERT"):
@@ -93,10 +115,18 @@ func (p *parser) statementSet(at ast.Pos) *ast.StatementSet {
 
 func (p *parser) insert() *ast.Insert {
 	insert := &ast.Insert{Pos: p.pos()}
-	p.refuse("use INSERT INTO, with a sink whose 'output-mode' is 'complete'", "INSERT", "OVERWRITE")
-	p.expect("INSERT", "INTO")
-	insert.Table = &ast.TableName{Name: p.objectName(), Options: p.hints()}
-	p.refuse("select the value as a column", "PARTITION")
+	p.expect("INSERT")
+	if insert.Overwrite = p.expectOne("INTO", "OVERWRITE") == "OVERWRITE"; insert.Overwrite && p.peek(1).isName() {
+		p.accept("TABLE")
+	}
+	insert.Table = &ast.TableName{Path: p.path(), Options: p.tableHints()}
+	if p.accept("PARTITION") {
+		insert.Partition = enclosed(p, func() ast.SelectItem {
+			name := p.name()
+			p.expect("=")
+			return ast.SelectItem{Alias: name, Expr: p.value()}
+		})
+	}
 	if p.sees("(") && !p.opensQuery(p.at) {
 		insert.Columns = p.names()
 	}
@@ -111,15 +141,17 @@ func (p *parser) option() ast.Option {
 	return option
 }
 
-// hints returns what OPTIONS hints say. It drops those that only advise Flink's optimizer.
-func (p *parser) hints() []ast.Option {
-	var options []ast.Option
+// hints returns the options of one kind of hint, and refuses the other kind with some advice. It drops the hints
+// that only steer Flink's optimizer.
+func (p *parser) hints(wanted, misplaced, advice string) (options []ast.Option) {
 	if !p.accept("/*+") {
 		return nil
 	}
 	for more := true; more; more = p.accept(",") {
-		p.refuse("state is kept until its window closes or the job ends", "STATE_TTL")
-		if p.accept("OPTIONS") {
+		if p.sees(misplaced) {
+			p.fail(p.pos(), "%s", advice)
+		}
+		if p.accept(wanted) {
 			options = append(options, enclosed(p, p.option)...)
 		} else if p.word(); p.sees("(") {
 			p.skipEnclosed()
@@ -127,4 +159,8 @@ func (p *parser) hints() []ast.Option {
 	}
 	p.expect("*/")
 	return options
+}
+
+func (p *parser) tableHints() []ast.Option {
+	return p.hints("OPTIONS", "STATE_TTL", "a STATE_TTL hint goes after SELECT")
 }

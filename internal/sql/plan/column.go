@@ -58,6 +58,9 @@ func (c Column) IsTime() bool { return c.Role == RowTime || c.Role == WindowTime
 // IsProcessingTime reports whether the column stands for the clock.
 func (c Column) IsProcessingTime() bool { return c.IsTime() && c.Clock == Processing }
 
+// IsEventTime reports whether the rows' watermark is for the column.
+func (c Column) IsEventTime() bool { return c.IsTime() && c.Clock != Processing }
+
 // IsBound reports whether the column describes its row's window.
 func (c Column) IsBound() bool { return c.Role >= WindowStart }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/types"
 )
@@ -43,6 +44,21 @@ func (s Scan) columns([]*Node) []Column {
 		offered = append(offered, Column{types.Field{Name: s.Table.TimeName, Type: time.Type}, RowTime, eventClock(time.Type)})
 	}
 	return At(offered, s.Columns)
+}
+
+// Stream is the rows of a step that a job has already.
+type Stream struct {
+	Node *dataflow.Node
+	Time string // The column that the step's watermark is for, a timestamp of precision 3 or less; "" if none is.
+}
+
+func (s Stream) columns([]*Node) []Column {
+	return Map(s.Node.Columns, func(f types.Field) Column {
+		if s.Time != "" && f.Name == s.Time {
+			return Column{f, RowTime, eventClock(f.Type)}
+		}
+		return Column{Field: f}
+	})
 }
 
 // OneRow is a single row with no columns. VALUES is an [Unnest] of an array over it.

@@ -14,7 +14,7 @@ import (
 
 // Plan builds one job that writes all of the outputs.
 func Plan(settings dataflow.Settings, outputs []plan.Output) (*dataflow.Job, error) {
-	p := newPlanner(settings, plan.Map(outputs, func(output plan.Output) *plan.Node { return output.Query })...)
+	p := newPlanner(dataflow.NewJob(settings), false, plan.Map(outputs, func(output plan.Output) *plan.Node { return output.Query })...)
 	for _, output := range outputs {
 		if err := p.write(output); err != nil {
 			return nil, err
@@ -23,16 +23,25 @@ func Plan(settings dataflow.Settings, outputs []plan.Output) (*dataflow.Job, err
 	return p.job, nil
 }
 
+// Into adds a query's steps to a job. If its rows have an event time, they get watermarks.
+func Into(job *dataflow.Job, query *plan.Node) (stream plan.Stream, err error) {
+	if time := slices.IndexFunc(query.Columns, plan.Column.IsEventTime); time >= 0 && !job.Batch {
+		stream.Time = query.Columns[time].Name
+	}
+	stream.Node, err = newPlanner(job, stream.Time != "", query).exact(query)
+	return stream, err
+}
+
 type planner struct {
 	job      *dataflow.Job
 	readings map[*plan.Table]*reading
 	oneRow   *dataflow.Node
 }
 
-func newPlanner(settings dataflow.Settings, queries ...*plan.Node) *planner {
-	p := &planner{job: dataflow.NewJob(settings), readings: map[*plan.Table]*reading{}}
+func newPlanner(job *dataflow.Job, timed bool, queries ...*plan.Node) *planner {
+	p := &planner{job: job, readings: map[*plan.Table]*reading{}}
 	for _, query := range queries {
-		p.survey(query, false)
+		p.survey(query, timed)
 	}
 	return p
 }
@@ -54,6 +63,11 @@ func (p *planner) plan(n *plan.Node) (flow, error) {
 	switch op := n.Operator.(type) {
 	case plan.Scan:
 		return p.scan(n, op)
+	case plan.Stream:
+		if !slices.Contains(p.job.Nodes, op.Node) {
+			return flow{}, n.Pos.Errorf("this table is a step of another job, and only a query that is added to that job can read it")
+		}
+		return flowOf(n, op.Node), nil
 	case plan.OneRow:
 		if p.oneRow == nil {
 			p.oneRow = p.job.Scan(dataflow.Scan{Table: "VALUES", Source: oneRow{}})
@@ -127,7 +141,7 @@ func (p *planner) lookup(n *plan.Node, op plan.Lookup, input flow) (flow, error)
 	if len(op.Keys) == 0 {
 		return flow{}, n.Pos.Errorf("a lookup join needs a key; in ON, equate a column of the table with a value from the stream")
 	}
-	side := newPlanner(p.job.Settings, n.Inputs[1])
+	side := newPlanner(dataflow.NewJob(p.job.Settings), false, n.Inputs[1])
 	table, err := side.plan(n.Inputs[1])
 	if err != nil {
 		return flow{}, err
