@@ -27,6 +27,8 @@ type Registry struct {
 type Table struct {
 	Name    string
 	Columns []types.Field // The stored columns: computed ones are the engine's business.
+	// PrimaryKey is the places in Columns of the declared key, if there is one.
+	PrimaryKey []int
 	// Partitions names the columns of PARTITIONED BY. A connector that would store them apart must do so, or refuse.
 	Partitions []string
 	Options    *Options

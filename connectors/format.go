@@ -18,6 +18,8 @@ type Format struct {
 	File func(Table) (FileFormat, error)
 	// Encoder writes rows. If the table is Updating, each row's change is written too, as a column named _op.
 	Encoder func(Table) (NewEncoder, error)
+	// Changes is Retractions if the encoder has its own way to write changes, and so always takes them.
+	Changes Changes
 }
 
 // ErrShortHead asks for more of an input's first bytes.
@@ -45,7 +47,7 @@ type Span struct{ Start, End int32 }
 
 // Spans locates the records of a chunk.
 type Spans struct {
-	Rows []Span // One for each decoded row.
+	Rows []Span // One for each decoded row. A record that holds several is repeated.
 	Bad  []BadSpan
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -127,6 +128,19 @@ func parseDuration(text string) (time.Duration, error) {
 		}
 	}
 	return 0, strconv.ErrSyntax
+}
+
+// Pattern returns an option that is a regular expression, which must match all of a text; nil if it is not set.
+func (o *Options) Pattern(key string) *regexp.Regexp {
+	pattern, given := o.Lookup(key)
+	if !given {
+		return nil
+	}
+	compiled, err := regexp.Compile("^(?:" + pattern + ")$")
+	if err != nil {
+		o.Fail(key, "cannot be used: %v", err)
+	}
+	return compiled
 }
 
 // Ignore accepts options that tune only Flink's runtime. A key that ends in a dot is a prefix.

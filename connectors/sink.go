@@ -24,7 +24,7 @@ type OutputMode uint8
 const (
 	Append    OutputMode = iota // Inserts only: a query that updates is refused.
 	Changelog                   // Every change, as it happens.
-	Update                      // Each epoch's net changes, retractions first.
+	Update                      // Each epoch's net changes: retractions first, or with a primary key one upsert a key.
 	Complete                    // The whole table, in each epoch that changed it. It starts with a Write, even if empty.
 )
 

@@ -57,7 +57,7 @@ func readSettings(table connectors.Table) (settings, error) {
 	s := settings{
 		written:     options.Required("path"),
 		dir:         baseDir(table.Dir),
-		filter:      readFilter(options),
+		filter:      options.Pattern("source.path.regex-pattern"),
 		interval:    options.Duration("source.monitor-interval", 0),
 		mode:        outputModes[options.Choice("output-mode", "append", "update", "complete")],
 		atLeastOnce: options.Choice("sink.delivery-guarantee", "exactly-once", "at-least-once") == "at-least-once",
@@ -77,19 +77,6 @@ func readSettings(table connectors.Table) (settings, error) {
 		return s, err
 	}
 	return s, options.Err()
-}
-
-func readFilter(options *connectors.Options) *regexp.Regexp {
-	const key = "source.path.regex-pattern"
-	pattern, given := options.Lookup(key)
-	if !given {
-		return nil
-	}
-	filter, err := regexp.Compile("^(?:" + pattern + ")$")
-	if err != nil {
-		options.Fail(key, "cannot be used: %v", err)
-	}
-	return filter
 }
 
 // schemePrefix takes two letters or more, since one is a Windows drive.

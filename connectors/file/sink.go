@@ -44,6 +44,9 @@ func newSink(table connectors.Table) (connectors.Sink, error) {
 	if err := options.Err(); err != nil {
 		return nil, err
 	}
+	if _, chosen := options.Lookup("output-mode"); !chosen && s.format.Changes == connectors.Retractions {
+		s.mode = connectors.Changelog
+	}
 	table.Updating = s.mode == connectors.Update
 	if s.newEncoder, err = s.format.Encoder(table); err != nil {
 		return nil, err
@@ -53,6 +56,9 @@ func newSink(table connectors.Table) (connectors.Sink, error) {
 
 func (s *sink) Mode() connectors.OutputMode { return s.mode }
 func (s *sink) Transactional() bool         { return !s.atLeastOnce }
+
+// Changes implements [connectors.Changing].
+func (s *sink) Changes() connectors.Changes { return s.format.Changes }
 
 func (s *sink) extension() string {
 	if s.gzip {

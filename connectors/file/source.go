@@ -51,6 +51,9 @@ func newSource(table connectors.Table) (connectors.Source, error) {
 func (s *source) Endless() bool    { return s.interval > 0 }
 func (s *source) Replayable() bool { return true }
 
+// Changes implements [connectors.Changing].
+func (s *source) Changes() connectors.Changes { return connectors.ChangesOf(s.text) }
+
 func (s *source) Open(_ context.Context, request connectors.ReadRequest) (connectors.Reader, error) {
 	r := &reader{source: s, request: request}
 	for _, id := range slices.Sorted(maps.Keys(request.Positions)) {

@@ -1,7 +1,6 @@
 package json
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -12,8 +11,6 @@ import (
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/types"
 )
-
-var errNullKey = errors.New("a map has a NULL key; set 'json.map-null-key.mode' to 'DROP' or 'LITERAL'")
 
 // encoder writes JSON Lines.
 type encoder struct {
@@ -172,7 +169,7 @@ func (e *encoder) appendMap(dst []byte, p *part, row int) []byte {
 		case e.nullKeys == "LITERAL":
 			e.key = append(e.key[:0], e.nullKey...)
 		case e.nullKeys == "FAIL":
-			e.err = errNullKey
+			e.err = fmt.Errorf("a map has a NULL key; set '%s.map-null-key.mode' to 'DROP' or 'LITERAL'", e.name)
 			continue
 		default:
 			continue

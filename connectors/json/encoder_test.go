@@ -1,8 +1,8 @@
 package json
 
 import (
-	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,7 +48,7 @@ func TestNullMapKeys(t *testing.T) {
 	maps := table("m", types.Map(types.Int, types.Int))
 	rows := maps.Rows(t, `{"m":{"1":2,"3":4}}`)
 	rows.Columns[0].Children[0].Nulls.Add(1)
-	if _, err := maps.Write(rows); !errors.Is(err, errNullKey) {
+	if _, err := maps.Write(rows); err == nil || !strings.Contains(err.Error(), "json.map-null-key.mode") {
 		t.Errorf("got %v", err)
 	}
 	for mode, want := range map[string]string{"DROP": `{"m":{"1":2}}`, "LITERAL": `{"m":{"1":2,"none":4}}`} {

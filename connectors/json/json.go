@@ -3,6 +3,7 @@
 package json
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -19,9 +20,9 @@ const maxDepth = 1000
 func Format() connectors.Format {
 	return connectors.Format{
 		Name: "json",
-		Text: func(table connectors.Table) (connectors.TextFormat, error) { return configure(table) },
+		Text: func(table connectors.Table) (connectors.TextFormat, error) { return configureJSON(table) },
 		Encoder: func(table connectors.Table) (connectors.NewEncoder, error) {
-			f, err := configure(table)
+			f, err := configureJSON(table)
 			return f.newEncoder, err
 		},
 	}
@@ -36,6 +37,7 @@ func Display(columns []types.Field, zone *time.Location) connectors.NewEncoder {
 
 // format is a table's columns and options.
 type format struct {
+	name    string // What its options start with.
 	columns []types.Field
 
 	zone          *time.Location
@@ -50,27 +52,34 @@ type format struct {
 	nullKey   string
 }
 
-func configure(table connectors.Table) (*format, error) {
+func configureJSON(table connectors.Table) (*format, error) {
+	const missing = "json.fail-on-missing-field"
+	f, err := configure("json", table)
+	if f.failOnMissing = table.Options.Bool(missing, false); f.failOnMissing && f.tolerant {
+		table.Options.Fail(missing, "cannot be true together with 'json.ignore-parse-errors'")
+	}
+	return f, cmp.Or(table.Options.Err(), err)
+}
+
+// configure reads the options that all formats made of JSON have, each under its own name.
+func configure(name string, table connectors.Table) (*format, error) {
 	options := table.Options
 	f := &format{
-		columns:       table.Columns,
-		zone:          table.Zone,
-		spelling:      cell.DateSpelling(options, "json.date-order"),
-		tolerant:      options.Bool("json.ignore-parse-errors", false),
-		failOnMissing: options.Bool("json.fail-on-missing-field", false),
+		name:     name,
+		columns:  table.Columns,
+		zone:     table.Zone,
+		spelling: cell.DateSpelling(options, name+".date-order"),
+		tolerant: options.Bool(name+".ignore-parse-errors", false),
 		style: cell.Style{
-			ISO:        options.Choice("json.timestamp-format.standard", "SQL", "ISO-8601") != "SQL",
-			Scientific: !options.Bool("json.encode.decimal-as-plain-number", true),
+			ISO:        options.Choice(name+".timestamp-format.standard", "SQL", "ISO-8601") != "SQL",
+			Scientific: !options.Bool(name+".encode.decimal-as-plain-number", true),
 		},
 		updating:  table.Updating,
-		omitNulls: options.Bool("json.encode.ignore-null-fields", false),
-		nullKeys:  options.Choice("json.map-null-key.mode", "FAIL", "DROP", "LITERAL"),
-		nullKey:   options.String("json.map-null-key.literal", "null"),
+		omitNulls: options.Bool(name+".encode.ignore-null-fields", false),
+		nullKeys:  options.Choice(name+".map-null-key.mode", "FAIL", "DROP", "LITERAL"),
+		nullKey:   options.String(name+".map-null-key.literal", "null"),
 	}
-	options.Ignore("json.decode.json-parser.enabled")
-	if f.tolerant && f.failOnMissing {
-		options.Fail("json.fail-on-missing-field", "cannot be true together with 'json.ignore-parse-errors'")
-	}
+	options.Ignore(name + ".decode.json-parser.enabled")
 	for _, c := range table.Columns {
 		if hasNestedKey(c.Type) {
 			return f, fmt.Errorf("column %q is %s, and a key in JSON cannot be an array, a map or a row", c.Name, c.Type)

@@ -14,6 +14,7 @@ type node struct {
 	into     *column.Vector
 	readIn   int  // The count of its parent when it was last read; 0 if it never was.
 	scalar   bool // cell reads it.
+	presence bool // It is [Presence], which no key is read into.
 	cell     cell.Reader
 	children []*node
 
@@ -25,7 +26,7 @@ type node struct {
 }
 
 func (f *format) newNode(field types.Field) *node {
-	n := &node{name: field.Name, scalar: !field.Type.IsNested()}
+	n := &node{name: field.Name, scalar: !field.Type.IsNested(), presence: field.Name == Presence.Name}
 	if n.scalar {
 		n.cell = cell.NewReader(field.Type, f.zone, f.spelling)
 	}
@@ -35,7 +36,9 @@ func (f *format) newNode(field types.Field) *node {
 	if field.Type.Kind == types.KindRow {
 		n.keys = newKeys()
 		for _, child := range n.children {
-			n.keys.declare(child.name).field = child
+			if !child.presence {
+				n.keys.declare(child.name).field = child
+			}
 		}
 	}
 	return n
@@ -104,6 +107,10 @@ func (r *reader) fillMissing(n *node, next int) int {
 		if child.readIn == n.count {
 			continue
 		}
+		if child.presence {
+			n.notePresence(child.into)
+			continue
+		}
 		if r.failOnMissing {
 			r.fail("the key is missing, and 'json.fail-on-missing-field' is set")
 			return r.blame(n, n.keys.byName[child.name])
@@ -111,6 +118,15 @@ func (r *reader) fillMissing(n *node, next int) int {
 		child.into.AppendNull()
 	}
 	return next
+}
+
+func (n *node) notePresence(into *column.Vector) {
+	for _, child := range n.children {
+		if into.Data = append(into.Data, 0); child.readIn == n.count {
+			into.Data[len(into.Data)-1] = 1
+		}
+	}
+	into.EndString()
 }
 
 // blame says in which member of an object the fault lies. A key that is not declared has no name in messages, since

@@ -56,6 +56,9 @@ func (s *source) String() string   { return fmt.Sprintf("socket %s (%s)", s.addr
 func (s *source) Endless() bool    { return true }
 func (s *source) Replayable() bool { return false }
 
+// Changes implements [connectors.Changing].
+func (s *source) Changes() connectors.Changes { return connectors.ChangesOf(s.format) }
+
 func (s *source) Open(ctx context.Context, request connectors.ReadRequest) (connectors.Reader, error) {
 	conn, err := s.dial(ctx)
 	if err != nil {

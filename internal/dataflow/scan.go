@@ -21,6 +21,11 @@ type Scan struct {
 	// Both are timestamps of precision 3 or less. Leave both nil in batch mode, and when no step waits on event time.
 	Time, Watermark *expr.Expr
 
+	// PrimaryKey is the places in Columns of the table's key. A source of upserts needs it, so always decode its key.
+	PrimaryKey []int
+	// Versions asks for a changing source's rows just as they are read, for the right side of a temporal join.
+	Versions bool
+
 	// KeepBad sends records that cannot be read to the dead letters, where by default they stop the job.
 	KeepBad bool
 	Pin     string // See [Node.Pin].
@@ -35,8 +40,20 @@ func (s *Scan) Decoded() []types.Field {
 	return decoded
 }
 
-// Scan adds a node that reads a table. Several nodes can follow it, and then share one reading.
+// Scan adds a node that reads a table. Several nodes can follow it, and then share one reading. If the source has more
+// than inserts, the node is Updating and has a whole changelog, or in batch mode the rows that the changes leave.
 func (j *Job) Scan(scan Scan) *Node {
+	node := j.read(scan)
+	if scan.Versions {
+		return node
+	}
+	if connectors.ChangesOf(scan.Source) == connectors.Upserts {
+		node = node.Normalize(scan.PrimaryKey)
+	}
+	return node.Final()
+}
+
+func (j *Job) read(scan Scan) *Node {
 	columns := scan.Decoded()
 	label := fmt.Sprintf("scan %s: %s; decode (%s)", scan.Table, scan.Source, strings.Join(types.Names(columns), ", "))
 	if scan.Time != nil {
@@ -44,5 +61,6 @@ func (j *Job) Scan(scan Scan) *Node {
 		label += fmt.Sprintf("; watermark %s", scan.Watermark)
 	}
 	return j.add(&Node{Label: label, Columns: columns, Scan: &scan, Pin: scan.Pin,
-		State: fmt.Sprintf("the position in %s, %s", scan.Table, scan.Source)})
+		Updating: connectors.ChangesOf(scan.Source) != connectors.Inserts,
+		State:    fmt.Sprintf("the position in %s, %s", scan.Table, scan.Source)})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/operators"
 	"github.com/millrace-engine/millrace/internal/operators/upsert"
@@ -19,6 +20,28 @@ func (n *Node) Normalize(key []int) *Node {
 		Updating: true, Unbounded: true, Frees: "when its key is deleted",
 		Operator: func(operators.Env) operators.Operator { return upsert.NewNormalize(columns, len(key)) }}
 	node.State = fmt.Sprintf("the latest %s of %s by its first %d, as %s", list(input.Refs()), n.tables(), len(key), list(columns))
+	return restore(input.then(node))
+}
+
+// upserts leaves one row for each primary key of a table that takes net changes or is written whole.
+func (n *Node) upserts(output Output) *Node {
+	mode, keys := output.Sink.Mode(), len(output.PrimaryKey)
+	switch {
+	case mode != connectors.Update && mode != connectors.Complete:
+		return n
+	case mode == connectors.Complete && !n.Updating:
+		return n.Normalize(output.PrimaryKey)
+	}
+	input, restore := n.keyFirst(output.PrimaryKey)
+	columns := types.Of(input.Columns)
+	node := &Node{Label: "net each epoch's changes by " + list(input.Refs()[:keys]), Columns: input.Columns, Exchange: ByKey, Keys: keys,
+		Operator: func(operators.Env) operators.Operator { return upsert.NewLatest(columns, keys) }}
+	if n.Updating {
+		retractions := mode == connectors.Complete || connectors.ChangesOf(output.Sink) == connectors.Retractions
+		node.State = fmt.Sprintf("the rows of %s by its columns %v, as %s%s", output.Table, output.PrimaryKey, list(columns), n.lineage())
+		node.Frees = "when its row is retracted"
+		node.Operator = func(operators.Env) operators.Operator { return upsert.NewNet(columns, keys, retractions) }
+	}
 	return restore(input.then(node))
 }
 

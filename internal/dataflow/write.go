@@ -13,8 +13,10 @@ import (
 type Output struct {
 	Table   string
 	Sink    connectors.Sink
-	NotNull []int  // The columns in which a NULL stops the job.
-	Pin     string // See [Node.Pin].
+	NotNull []int // The columns in which a NULL stops the job.
+	// PrimaryKey is the columns by which an Update or Complete sink's rows replace one another, if it has any.
+	PrimaryKey []int
+	Pin        string // See [Node.Pin].
 }
 
 // Write sends the node's rows to a table with the same columns. An Updating node cannot go to an Append sink.
@@ -30,8 +32,12 @@ func (n *Node) Write(output Output) {
 	}
 	node := &Node{Label: fmt.Sprintf("write %s: %s", table, sink), Columns: n.Columns, Sink: sink, Pin: output.Pin, Exchange: Gather,
 		State: fmt.Sprintf("the output to %s", sink)}
+	keyed := len(output.PrimaryKey) > 0
+	if keyed {
+		input = input.upserts(output)
+	}
 	switch {
-	case sink.Mode() == connectors.Update && n.Updating:
+	case sink.Mode() == connectors.Update && n.Updating && !keyed:
 		input, node.Exchange = input.then(&Node{Label: "net each epoch's changes", Columns: n.Columns, Exchange: Gather,
 			Operator: func(operators.Env) operators.Operator { return operators.NewNetChanges(columns) }}), Fused
 	case sink.Mode() == connectors.Complete:

@@ -3,8 +3,10 @@ package sqljob
 import (
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/connectors/blackhole"
+	"github.com/millrace-engine/millrace/connectors/canal"
 	"github.com/millrace-engine/millrace/connectors/csv"
 	"github.com/millrace-engine/millrace/connectors/datagen"
+	"github.com/millrace-engine/millrace/connectors/debezium"
 	"github.com/millrace-engine/millrace/connectors/file"
 	"github.com/millrace-engine/millrace/connectors/json"
 	"github.com/millrace-engine/millrace/connectors/parquet"
@@ -17,6 +19,6 @@ import (
 func Registry() connectors.Registry {
 	return connectors.Registry{
 		Connectors: []connectors.Connector{file.Connector(), socket.Connector(), datagen.Connector(), printsink.Connector(), blackhole.Connector()},
-		Formats:    []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format()},
+		Formats:    []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format(), debezium.Format(), canal.Format()},
 	}
 }

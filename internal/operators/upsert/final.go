@@ -12,6 +12,7 @@ import (
 const (
 	rankNote  = iota // Among the rows of a key, the one that was inserted last has the highest.
 	countNote        // Below zero while a retraction waits for its row.
+	shownNote        // It is the row that a [Net] last emitted for its key.
 	changelogNotes
 )
 
@@ -21,24 +22,27 @@ func newChangelog(columns []types.Type, keys int) table {
 
 // count applies one change to a table that [newChangelog] made.
 func (t *table) count(id int32, change column.Change) {
-	count, ranks := &t.store.Notes[countNote][id], t.store.Notes[rankNote]
+	counts, ranks := t.store.Notes[countNote], t.store.Notes[rankNote]
 	if change.Retracts() {
-		*count--
-	} else {
-		*count++
-	}
-	switch {
-	case *count == 0:
-		t.store.Free(id)
-	case *count < 0:
-		t.store.Hold(id)
-	case change.Retracts():
-		t.store.Touch(id)
-	default:
+		counts[id]--
+	} else if counts[id]++; counts[id] > 0 {
 		if current := t.current(id); current != rowstore.None {
 			ranks[id] = ranks[current] + 1
 		}
 		t.store.Link(id)
+	}
+	t.file(id)
+}
+
+// file keeps a row of a changelog for as long as its notes say anything.
+func (t *table) file(id int32) {
+	switch count := t.store.Notes[countNote][id]; {
+	case count > 0:
+		t.store.Touch(id)
+	case count < 0 || t.store.Notes[shownNote][id] != 0:
+		t.store.Hold(id)
+	default:
+		t.store.Free(id)
 	}
 }
 
@@ -92,8 +96,8 @@ func (f *Final) Next() (*column.Batch, error) {
 		f.store.Keep(nil)
 		return nil, nil
 	}
-	f.out.Select(&column.Batch{Columns: f.store.Columns}, f.ids)
-	return f.out, nil
+	f.out.Reset()
+	return f.fill(f.out, f.ids), nil
 }
 
 // Watermark implements [state.Keyed].

@@ -26,6 +26,15 @@ func (t *table) add(b *column.Batch) []int32 {
 // current returns the row that has the key of the given one, or None.
 func (t *table) current(id int32) int32 { return t.store.First(t.store.Slot(id)) }
 
+// fill gives a batch whose columns are empty some stored rows.
+func (t *table) fill(out *column.Batch, ids []int32) *column.Batch {
+	for i, v := range out.Columns {
+		v.AppendRows(t.store.Columns[i], ids)
+	}
+	out.Len = len(ids)
+	return out
+}
+
 // Watermark implements [state.Keyed].
 func (*table) Watermark() int64 { return windowing.Beginning }
 
@@ -60,10 +69,7 @@ func (n *Normalize) Push(b *column.Batch) error {
 			n.put(id)
 		}
 	}
-	for i, v := range n.out.Columns {
-		v.AppendRows(n.store.Columns[i], n.emitted)
-	}
-	n.out.Len, n.ready = len(n.emitted), len(n.emitted) > 0
+	n.ready = n.fill(n.out, n.emitted).Len > 0
 	n.store.Compact()
 	return nil
 }
