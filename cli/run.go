@@ -104,6 +104,7 @@ func (f *runFlags) runSteps(ctx context.Context, steps []sql.Step, screen *termi
 			continue
 		}
 		jobs++
+		noteUnbounded(f.Log, step.Job)
 		meter := screen.startMeter(step.Job.Endless() && !f.Once)
 		f.Name, f.Progress = strconv.Itoa(jobs), meter.progress()
 		outcome := engine.Run(ctx, step.Job, f.Options)

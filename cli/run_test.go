@@ -13,7 +13,12 @@ import (
 	"github.com/millrace-engine/millrace/internal/testkit"
 )
 
-func TestMain(m *testing.M) { testkit.Main(m) }
+func TestMain(m *testing.M) {
+	for _, name := range []string{"MILLRACE_SERVER", "MILLRACE_SECRET_FILE"} {
+		_ = os.Unsetenv(name) // Whoever runs the tests may have a cluster of their own.
+	}
+	testkit.Main(m)
+}
 
 // folder is a working directory with a table t of (ts, k, v) over in/, and a table sums over out/.
 type folder struct {

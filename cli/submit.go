@@ -89,6 +89,7 @@ func (f *submitFlags) run(ctx context.Context, r remote) error {
 	if err != nil {
 		return err
 	}
+	noteUnbounded(log, graph)
 	if job.Copies < 2 {
 		log.Info("the cluster has one live node and " + oneCopy)
 	}
@@ -116,7 +117,7 @@ func (r remote) awaitFinish(ctx context.Context, submitted console.Job) error {
 	}
 	r.say("Finished in %s, at epoch %d.", time.Since(began).Round(time.Millisecond), job.Epoch)
 	if job.LateRows+job.BadRecords > 0 {
-		r.say("It had %s and %s.", count(job.LateRows, "late row"), count(job.BadRecords, "bad record"))
+		r.say("Kept %s and %s in dead-letters/%s, in a node's data directory.", count(job.LateRows, "late row"), count(job.BadRecords, "bad record"), job.Name)
 	}
 	return nil
 }
