@@ -3,6 +3,7 @@
 package connectors
 
 import (
+	"context"
 	"io"
 	"time"
 
@@ -15,6 +16,15 @@ type Connector struct {
 	Name   string // The value of the 'connector' option.
 	Source func(Table) (Source, error)
 	Sink   func(Table) (Sink, error)
+
+	Metadata []Metadata // What METADATA columns can hold.
+}
+
+// Metadata is something that a system knows of each record, apart from its content.
+type Metadata struct {
+	Key      string
+	Type     types.Type // The engine casts between this and the type of the column.
+	Writable bool
 }
 
 // Registry lists what a program has linked in.
@@ -31,9 +41,11 @@ type Table struct {
 	PrimaryKey []int
 	// Partitions names the columns of PARTITIONED BY. A connector that would store them apart must do so, or refuse.
 	Partitions []string
-	Options    *Options
-	Zone       *time.Location // The job's time zone.
-	Formats    []Format
+	// Metadata is what the METADATA columns hold. They come after Columns, in a request and in a batch.
+	Metadata []Metadata
+	Options  *Options
+	Zone     *time.Location // The job's time zone.
+	Formats  []Format
 
 	// Updating is set for a sink whose rows can be retracted.
 	Updating bool
@@ -48,3 +60,14 @@ type OnDisk interface {
 	// Path returns the file, or the folder that holds the files.
 	Path() string
 }
+
+// Checker is a [Source] or [Sink] that can find out, before a job starts, that something it needs is missing.
+type Checker interface {
+	Check(ctx context.Context) error
+}
+
+// Permanent is an error that no retry can cure, so that a cluster fails the job rather than restart it.
+type Permanent struct{ Err error }
+
+func (p Permanent) Error() string { return p.Err.Error() }
+func (p Permanent) Unwrap() error { return p.Err }

@@ -11,13 +11,17 @@ import (
 const MaxRecordBytes = 64 << 20
 
 // Format turns bytes into rows and back. Its functions check the table's options, which are prefixed with its
-// name, and its columns' types. A format that can be read has either Text or File.
+// name, and its columns' types. A format that can be read from a file has either Text or File.
 type Format struct {
 	Name string // The value of the 'format' option, and the extension of files that are written.
 	Text func(Table) (TextFormat, error)
 	File func(Table) (FileFormat, error)
 	// Encoder writes rows. If the table is Updating, each row's change is written too, as a column named _op.
 	Encoder func(Table) (NewEncoder, error)
+
+	// These are set for a format that can be the content of [Messages].
+	MessageDecoder func(Table) (NewMessageDecoder, error)
+	MessageEncoder func(Table) (NewMessageEncoder, error)
 	// Changes is Retractions if the encoder has its own way to write changes, and so always takes them.
 	Changes Changes
 }

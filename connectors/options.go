@@ -15,7 +15,13 @@ import (
 
 // Options are the settings of a table or a job. Getters remember what was asked for and the first bad value, so
 // that code reads its options in a row and calls [Options.Err] once, and a misspelt key has a near match.
+// A value can have ${env:NAME} in it, which is replaced by that environment variable.
 type Options struct {
+	*optionSet
+	prefix string
+}
+
+type optionSet struct {
 	values  map[string]string
 	known   map[string]bool
 	ignored map[string]bool
@@ -29,14 +35,18 @@ func (e *OptionError) Error() string { return fmt.Sprintf("option '%s' %s", e.Ke
 
 // NewOptions wraps keys and their values.
 func NewOptions(values map[string]string) *Options {
-	return &Options{values: values, known: map[string]bool{}, ignored: map[string]bool{}}
+	return &Options{optionSet: &optionSet{values: values, known: map[string]bool{}, ignored: map[string]bool{}}}
 }
+
+// Under returns a view of the options that start with a prefix, such as "key.", in which their keys are without it.
+func (o *Options) Under(prefix string) *Options { return &Options{o.optionSet, o.prefix + prefix} }
 
 // Lookup returns an option, and whether it was given.
 func (o *Options) Lookup(key string) (string, bool) {
+	key = o.prefix + key
 	o.known[key] = true
 	value, given := o.values[key]
-	return value, given
+	return o.expand(key, value), given
 }
 
 // String returns an option, or fallback if it was not given.
@@ -51,8 +61,8 @@ func (o *Options) String(key, fallback string) string {
 func (o *Options) Required(key string) string {
 	value, given := o.Lookup(key)
 	if !given {
-		if near := suggest.Nearest(key, o.unknown()); near != "" {
-			o.Fail(near, "is not known; did you mean %q?", key)
+		if near := suggest.Nearest(o.prefix+key, o.unknown()); near != "" {
+			o.fail(near, fmt.Sprintf("is not known; did you mean %q?", o.prefix+key))
 		}
 		o.Fail(key, "is required")
 	}
@@ -146,6 +156,7 @@ func (o *Options) Pattern(key string) *regexp.Regexp {
 // Ignore accepts options that tune only Flink's runtime. A key that ends in a dot is a prefix.
 func (o *Options) Ignore(keys ...string) {
 	for _, key := range keys {
+		key = o.prefix + key
 		o.known[key] = true
 		for given := range o.values {
 			if given == key || strings.HasSuffix(key, ".") && strings.HasPrefix(given, key) {
@@ -160,8 +171,12 @@ func (o *Options) Ignored() []string { return slices.Sorted(maps.Keys(o.ignored)
 
 // Fail records a fault in an option, unless there is one already. The cause follows the option's name.
 func (o *Options) Fail(key, cause string, args ...any) {
+	o.fail(o.prefix+key, fmt.Sprintf(cause, args...))
+}
+
+func (o *Options) fail(wholeKey, cause string) {
 	if o.err == nil {
-		o.err = &OptionError{key, fmt.Sprintf(cause, args...)}
+		o.err = &OptionError{wholeKey, o.hide(cause)}
 	}
 }
 
@@ -171,7 +186,7 @@ func (o *Options) Err() error { return o.err }
 // CheckKnown returns the first fault, or one for an option that nothing asked for.
 func (o *Options) CheckKnown() error {
 	for _, key := range o.unknown() {
-		o.Fail(key, "is not known%s", suggest.Hint(key, slices.Sorted(maps.Keys(o.known))))
+		o.fail(key, "is not known"+suggest.Hint(key, slices.Sorted(maps.Keys(o.known))))
 	}
 	return o.err
 }

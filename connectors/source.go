@@ -3,6 +3,8 @@ package connectors
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"time"
 
 	"github.com/millrace-engine/millrace/internal/column"
 )
@@ -18,6 +20,17 @@ type Source interface {
 	Open(ctx context.Context, request ReadRequest) (Reader, error)
 }
 
+// Divisible is an endless [Source] whose splits several nodes can read, as those of any other source can.
+type Divisible interface {
+	// Deal numbers a split. Splits with consecutive numbers go to different tasks.
+	Deal(splitID string) uint64
+}
+
+// Watermarked is a [Source] that knows how far out of order a split's rows come, for SOURCE_WATERMARK().
+type Watermarked interface {
+	WatermarkDelay() time.Duration
+}
+
 // ReadRequest says what to read and from where.
 type ReadRequest struct {
 	Columns    []int             // The stored columns to decode, in rising order. It can be empty.
@@ -26,6 +39,9 @@ type ReadRequest struct {
 	Once       bool              // Read what is there now: no split may keep the job waiting, or go on for ever.
 	// RequestEpoch asks for an epoch soon, for a reader that someone is waiting on. Any goroutine can call it.
 	RequestEpoch func()
+	// Owns says which splits this reader's task will read. It ignores any other that is listed.
+	Owns func(splitID string) bool
+	Log  *slog.Logger
 }
 
 // Reader finds a source's splits. One goroutine calls Poll and Wait in turn, while others read the splits.
@@ -42,6 +58,13 @@ type Reader interface {
 // its task's splits as of an epoch that has committed, and can be called while other calls are under way.
 type Committer interface {
 	Commit(positions map[string][]byte) error
+}
+
+// Starter is a [Reader] whose splits start at a place that depends on when the job first starts, such as their end.
+// An endless one is not read until an epoch has saved those places.
+type Starter interface {
+	// Starts returns the position of each split that had none in the request.
+	Starts() map[string][]byte
 }
 
 // Listing is a change to a source's splits.
@@ -70,14 +93,15 @@ type Fetch struct {
 	Then     Outlook
 }
 
-// Outlook says what a split has after a read. A split that is Drained or Waiting rests until a listing names it.
+// Outlook says what a split has after a read. A split with any but More rests until a listing names it.
 type Outlook uint8
 
 // The outlooks.
 const (
-	More    Outlook = iota // It may have more at once.
-	Waiting                // It has nothing now, and holds the watermark because more is expected.
-	Drained                // It was read to its end, and does not hold the watermark.
+	More     Outlook = iota // It may have more at once.
+	Waiting                 // It has nothing now, and holds the watermark because more is expected.
+	Drained                 // It was read to its end, and does not hold the watermark.
+	Fetching                // It has nothing now, but has a backlog on its way or is out of reach. It holds the watermark and is never idle.
 )
 
 // Chunk is some whole records. Chunks of one split are decoded at the same time by different goroutines.
@@ -95,9 +119,15 @@ type Origin struct {
 	Split  string // As the user knows it, such as a path.
 	Line   int64  // From 1. In a format with no lines, the row's number.
 	Record []byte // Empty in a format that has no text for a row.
+	Unit   string // What Line is, if the split numbers its records itself: "offset", say.
 }
 
-func (o Origin) String() string { return fmt.Sprintf("%s:%d", o.Split, o.Line) }
+func (o Origin) String() string {
+	if o.Unit != "" {
+		return fmt.Sprintf("%s, %s %d", o.Split, o.Unit, o.Line)
+	}
+	return fmt.Sprintf("%s:%d", o.Split, o.Line)
+}
 
 // BadRecord is a record that cannot be read.
 type BadRecord struct {

@@ -24,6 +24,14 @@ func Format() connectors.Format {
 			f, err := configure(table)
 			return f.newEncoder, err
 		},
+		MessageDecoder: func(table connectors.Table) (connectors.NewMessageDecoder, error) {
+			f, err := configure(table)
+			return f.newMessageDecoder, err
+		},
+		MessageEncoder: func(table connectors.Table) (connectors.NewMessageEncoder, error) {
+			f, err := configure(table)
+			return f.newMessageEncoder, err
+		},
 	}
 }
 
@@ -54,6 +62,7 @@ type format struct {
 	elements       string // What separates the parts of an array or a row.
 	null           string
 	nullGiven      bool
+	keepsEmpty     bool // A record with nothing in its fields stands for a row of NULLs.
 
 	zone     *time.Location
 	spelling cell.Spelling
@@ -78,6 +87,7 @@ func configure(table connectors.Table) (*format, error) {
 	}
 	_, f.delimiterGiven = options.Lookup("csv.field-delimiter")
 	f.null, f.nullGiven = options.Lookup("csv.null-literal")
+	f.keepsEmpty = f.nullGiven && f.null == ""
 	if f.elements == "" {
 		options.Fail("csv.array-element-delimiter", "must not be empty")
 	}
@@ -133,8 +143,5 @@ func character(options *connectors.Options, key string, fallback byte) byte {
 	}
 	return value[0]
 }
-
-// emptyIsNull reports whether a record with nothing in it stands for a row of NULLs.
-func (f *format) emptyIsNull() bool { return f.nullGiven && f.null == "" }
 
 func isString(t types.Type) bool { return t.IsText() || t.IsBinary() }

@@ -47,6 +47,14 @@ type target struct {
 	name  string
 }
 
+func (f *format) newDecoder(columns []int) *decoder {
+	d := &decoder{format: *f, wanted: columns, layout: layout{width: len(f.columns)}}
+	for c := range f.columns {
+		d.places = append(d.places, c)
+	}
+	return d
+}
+
 func (d *decoder) reader() *reader {
 	if r, ok := d.readers.Get().(*reader); ok {
 		return r
@@ -71,10 +79,7 @@ func (d *decoder) release(r *reader) {
 func (d *decoder) Decode(data []byte, into *column.Batch, spans *connectors.Spans) error {
 	r := d.reader()
 	defer d.release(r)
-	r.allUTF8 = r.load(data) || utf8.Valid(data)
-	for i := range r.targets {
-		r.targets[i].into = into.Columns[i]
-	}
+	r.begin(data, into)
 	for at := 0; at < len(data); {
 		var end int
 		at, end = r.readBlock(at, into, spans)
@@ -86,9 +91,16 @@ func (d *decoder) Decode(data []byte, into *column.Batch, spans *connectors.Span
 	return nil
 }
 
+func (r *reader) begin(data []byte, into *column.Batch) {
+	r.allUTF8 = r.load(data) || utf8.Valid(data)
+	for i := range r.targets {
+		r.targets[i].into = into.Columns[i]
+	}
+}
+
 func (r *reader) record(at int, into *column.Batch, spans *connectors.Spans) (next int) {
 	record := r.split(at)
-	if record.flaw == "" && r.isEmpty() && (!r.emptyIsNull() || len(r.fields) != r.width) {
+	if record.flaw == "" && r.isEmpty() && (!r.keepsEmpty || len(r.fields) != r.width) {
 		return record.next
 	}
 	fault := r.checkShape(record)

@@ -55,13 +55,17 @@ func (f *format) newEncoder(out io.Writer) connectors.Encoder {
 	return e
 }
 
-// Encode writes a line for each row.
-func (e *encoder) Encode(rows *column.Batch) error {
+func (e *encoder) mark(rows *column.Batch) {
 	for i, v := range rows.Columns {
 		if w := &e.writers[i]; w.text {
 			w.marks.Find(v.Data, e.delimiter[0], e.quote, e.escape)
 		}
 	}
+}
+
+// Encode writes a line for each row.
+func (e *encoder) Encode(rows *column.Batch) error {
+	e.mark(rows)
 	dst := e.buffer[:0]
 	if !e.started && (e.header == "true" || rows.Len > 0) {
 		dst, e.started = e.appendHead(dst, rows), true

@@ -23,10 +23,7 @@ func (f *format) Begin(head []byte, whole bool, columns []int) (connectors.TextD
 	if err != nil {
 		return nil, 0, err
 	}
-	d := &decoder{format: *f, wanted: columns, layout: layout{width: len(f.columns)}}
-	for c := range f.columns {
-		d.places = append(d.places, c)
-	}
+	d := f.newDecoder(columns)
 	p := probe{decoder: d, head: head, whole: whole}
 	if skip, err = p.findHeader(p.chooseDelimiters(skip)); err != nil {
 		return nil, 0, err

@@ -54,8 +54,9 @@ var outputModes = map[string]connectors.OutputMode{
 
 func readSettings(table connectors.Table) (settings, error) {
 	options := table.Options
+	path := options.Required("path")
 	s := settings{
-		written:     options.Required("path"),
+		written:     options.Written("path"),
 		dir:         baseDir(table.Dir),
 		filter:      options.Pattern("source.path.regex-pattern"),
 		interval:    options.Duration("source.monitor-interval", 0),
@@ -66,7 +67,7 @@ func readSettings(table connectors.Table) (settings, error) {
 	if _, watched := options.Lookup("source.monitor-interval"); watched && s.interval == 0 {
 		options.Fail("source.monitor-interval", "must be more than zero")
 	}
-	s.path = localPath(options, s.written)
+	s.path = localPath(options, path)
 	options.Ignore("sink.rolling-policy.", "sink.parallelism", "sink.shuffle-by-partition.enable",
 		"auto-compaction", "compaction.", "source.report-statistics")
 	if len(table.Partitions) > 0 {

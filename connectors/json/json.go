@@ -25,6 +25,14 @@ func Format() connectors.Format {
 			f, err := configureJSON(table)
 			return f.newEncoder, err
 		},
+		MessageDecoder: func(table connectors.Table) (connectors.NewMessageDecoder, error) {
+			f, err := configureJSON(table)
+			return f.newMessageDecoder, err
+		},
+		MessageEncoder: func(table connectors.Table) (connectors.NewMessageEncoder, error) {
+			f, err := configureJSON(table)
+			return f.newMessageEncoder, err
+		},
 	}
 }
 

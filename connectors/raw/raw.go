@@ -1,4 +1,4 @@
-// Package raw reads and writes one STRING or BYTES column, a value to a line. Start at [Format].
+// Package raw reads and writes one STRING or BYTES column, a value to a line or to a message. Start at [Format].
 package raw
 
 import (
@@ -29,6 +29,14 @@ func Format() connectors.Format {
 			_, err := configure(table)
 			return func(out io.Writer) connectors.Encoder { return &encoder{out: out} }, err
 		},
+		MessageDecoder: func(table connectors.Table) (connectors.NewMessageDecoder, error) {
+			v, err := configureValue(table)
+			return func([]int) connectors.MessageDecoder { return v }, err
+		},
+		MessageEncoder: func(table connectors.Table) (connectors.NewMessageEncoder, error) {
+			v, err := configureValue(table)
+			return func() connectors.MessageEncoder { return v }, err
+		},
 	}
 }
 
@@ -38,10 +46,14 @@ type lines struct {
 	newline byte
 }
 
-func configure(table connectors.Table) (lines, error) {
-	if charset := table.Options.String("raw.charset", "UTF-8"); !strings.EqualFold(strings.Replace(charset, "-", "", 1), "UTF8") {
-		table.Options.Fail("raw.charset", "is '%s', and only 'UTF-8' is supported", charset)
+func checkCharset(options *connectors.Options) {
+	if charset := options.String("raw.charset", "UTF-8"); !strings.EqualFold(strings.Replace(charset, "-", "", 1), "UTF8") {
+		options.Fail("raw.charset", "is '%s', and only 'UTF-8' is supported", charset)
 	}
+}
+
+func configure(table connectors.Table) (lines, error) {
+	checkCharset(table.Options)
 	table.Options.Ignore("raw.endianness") // It concerns numbers only.
 	if c := table.Columns; len(c) != 1 || !c[0].Type.IsText() && !c[0].Type.IsBinary() {
 		return lines{}, fmt.Errorf("the raw format needs exactly one column, of STRING or BYTES, and this table has %s", types.Row(c...))

@@ -20,6 +20,7 @@ func Connector() connectors.Connector { return connectors.Connector{Name: "socke
 
 type source struct {
 	address    string
+	written    string // The address, as the options have it.
 	port       int64
 	formatName string
 	format     connectors.TextFormat
@@ -46,13 +47,14 @@ func newSource(table connectors.Table) (connectors.Source, error) {
 		return nil, err
 	}
 	s.address, s.formatName = net.JoinHostPort(host, strconv.FormatInt(s.port, 10)), format.Name
+	s.written = net.JoinHostPort(options.Written("hostname"), options.Written("port"))
 	if s.format, err = format.Text(table); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *source) String() string   { return fmt.Sprintf("socket %s (%s)", s.address, s.formatName) }
+func (s *source) String() string   { return fmt.Sprintf("socket %s (%s)", s.written, s.formatName) }
 func (s *source) Endless() bool    { return true }
 func (s *source) Replayable() bool { return false }
 
