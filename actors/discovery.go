@@ -21,7 +21,11 @@ type listed struct {
 
 // owns divides splits among a source's tasks.
 func (t Task) owns(splitID string) bool {
-	return xxh3.HashString(splitID)%uint64(t.Partitions) == uint64(t.Partition)
+	number := xxh3.HashString(splitID)
+	if dealer, deals := t.stage.Head().Scan.Source.(connectors.Divisible); deals {
+		number = dealer.Deal(splitID)
+	}
+	return number%uint64(t.Partitions) == uint64(t.Partition)
 }
 
 // discover sends the source its listings, until there will be no more. seen has the splits that need no look ahead.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/state"
 	"github.com/millrace-engine/millrace/messages"
@@ -98,7 +99,8 @@ func (l *Layout) addStage(nodes dataflow.Stage) *stage {
 	s, head, kind := &stage{Stage: nodes, partitions: 1, firstTask: len(l.Tasks)}, nodes.Head(), Partition
 	switch last := nodes.Nodes[len(nodes.Nodes)-1]; {
 	case head.Scan != nil:
-		if kind = Source; !head.Scan.Source.Endless() && pinOf(nodes) == "" {
+		_, divisible := head.Scan.Source.(connectors.Divisible)
+		if kind = Source; (divisible || !head.Scan.Source.Endless()) && pinOf(nodes) == "" {
 			s.partitions = max(1, int(l.plan.Readers))
 		}
 	case head.Exchange == dataflow.ByKey:

@@ -43,8 +43,10 @@ func (p *pacer) tell(backlog int64) {
 
 func (p *pacer) hear(pace *messages.Pace) { p.others.Hold(int(pace.Task), pace.Backlog) }
 
+// leadChunks is how far ahead a source or a split may read: enough for those on different nodes to work at the same time.
+const leadChunks = 16
+
 // allows reports whether a source at a watermark may read on. The one that is furthest behind always may.
 func (p *pacer) allows(watermark int64) bool {
-	const leadChunks = 16 // Enough for sources on different nodes to work at the same time.
 	return watermark == windowing.Beginning || watermark-leadChunks*p.stride <= p.others.Least()
 }

@@ -27,6 +27,7 @@ type source struct {
 	floor         int64   // The watermark that has been sent.
 	barrier       *messages.Barrier
 	atBarrier     map[string][]byte // The positions, for a reader that commits them.
+	unanchored    bool              // No epoch has saved where the splits start.
 	positions     *messages.Section // As last saved; nil if they have moved since.
 
 	listedAny, listedAll, exhausted, over bool
@@ -66,7 +67,16 @@ func (s *source) open() error {
 		s.free = append(s.free, l)
 	}
 	s.reader, err = s.scan.Source.Open(s.ctx, connectors.ReadRequest{Columns: s.scan.Columns, Positions: positions,
-		ChunkBytes: s.host.ChunkBytes, Once: s.plan.Once, RequestEpoch: func() { s.send(s.self, epochWanted{}) }})
+		ChunkBytes: s.host.ChunkBytes, Once: s.plan.Once, RequestEpoch: func() { s.send(s.self, epochWanted{}) },
+		Owns: s.owns, Log: s.host.Log})
+	if starter, starts := s.reader.(connectors.Starter); starts && err == nil {
+		s.unanchored = len(positions) == 0 && s.scan.Source.Endless()
+		for id, position := range starter.Starts() {
+			if s.owns(id) {
+				s.splits.add(id, position, windowing.Beginning)
+			}
+		}
+	}
 	return err
 }
 
@@ -93,6 +103,9 @@ func (s *source) receive(message any) error {
 			seen[id] = true
 		}
 		s.background.Go(func() { s.discover(seen) })
+		if s.unanchored {
+			s.send(s.self, epochWanted{})
+		}
 		for _, l := range s.free {
 			l.letters.flush(s.outlet, s.counts) // From reading a lookup table.
 		}
@@ -110,6 +123,7 @@ func (s *source) receive(message any) error {
 	case epochWanted:
 		s.report(&messages.Report{Event: messages.Report_WANTS_EPOCH})
 	case *messages.Publish:
+		s.unanchored = false
 		return s.commit(message.Epoch)
 	case tick:
 		s.watchSilence(time.Now())
@@ -155,7 +169,7 @@ func (s *source) work() error {
 		}
 		s.outlet.together(s.sendOldest)
 	}
-	if s.splits.readable() || len(s.working) > 0 || !s.listedAny {
+	if s.busy() {
 		s.pacer.tell(s.floor)
 	} else {
 		s.pacer.tell(windowing.End)
@@ -166,13 +180,18 @@ func (s *source) work() error {
 	return nil
 }
 
+// busy reports whether the source has a backlog, or may have one.
+func (s *source) busy() bool {
+	return s.splits.readable() || len(s.splits.fetching) > 0 || len(s.working) > 0 || !s.listedAny
+}
+
 // barrierDue keeps the last barrier behind every chunk that has been read, since not every source can read it again.
 func (s *source) barrierDue() bool {
 	return s.barrier != nil && !s.midChunk && (!s.barrier.Last || len(s.working) == 0)
 }
 
 func (s *source) dispatch() {
-	for len(s.free) > 0 && !s.barrier.GetLast() && s.pacer.allows(s.floor) {
+	for len(s.free) > 0 && !s.unanchored && !s.barrier.GetLast() && s.pacer.allows(s.floor) {
 		next := s.splits.take()
 		if next == nil {
 			return
@@ -253,12 +272,15 @@ func (s *source) exhaust() {
 
 func (s *source) watchSilence(now time.Time) {
 	const stallNotice = 30 * time.Second
-	if s.over || !s.listedAny || len(s.working) > 0 || s.splits.readable() {
+	if s.over || !s.listedAny {
 		return
 	}
 	s.splits.expire(now, s.job.IdleTimeout)
-	s.sendWatermark()
-	s.outlet.setIdle(tooQuiet(s.floor, now.Sub(s.quietSince), s.job.IdleTimeout))
+	if s.sendWatermark(); s.busy() {
+		return
+	}
+	leftToOthers := s.Partitions > 1 && !s.splits.frontier.Held()
+	s.outlet.setIdle(leftToOthers || tooQuiet(s.floor, now.Sub(s.quietSince), s.job.IdleTimeout))
 	if stalling := s.splits.stalling(now, stallNotice); stalling != nil && stalling != s.stalledBy {
 		s.stalledBy = stalling
 		s.host.Log.Info(fmt.Sprintf("event-time windows are waiting for %s, which has been silent for %s; "+

@@ -38,10 +38,11 @@ type splits struct {
 	vacant   []int
 	frontier *windowing.Frontier // Each split that holds the watermark.
 	queue    *windowing.Frontier // Each readable split, by where its next chunk is expected to start.
+	fetching map[*split]bool
 }
 
 func newSplits(timed bool) *splits {
-	return &splits{timed: timed, byID: map[string]*split{},
+	return &splits{timed: timed, byID: map[string]*split{}, fetching: map[*split]bool{},
 		frontier: windowing.NewFrontier(windowing.Beginning), queue: windowing.NewFrontier(windowing.Beginning)}
 }
 
@@ -67,6 +68,8 @@ func (s *splits) announce(found connectors.Split, opening int64, now time.Time) 
 	}
 	if known.Split == nil {
 		known.Split, known.opening, known.quietSince = found, opening, now
+	} else if known.outlook == connectors.Fetching {
+		known.quietSince = now
 	}
 	known.announcements++
 	known.outlook, known.idle = connectors.More, false
@@ -87,6 +90,10 @@ func (s *splits) take() *split {
 		return nil
 	}
 	next := s.byNumber[s.queue.Slowest()]
+	if s.timed && next.stride > 0 && s.fetching[s.byNumber[s.frontier.Slowest()]] &&
+		next.watermark-leadChunks*min(next.stride, windowing.MaxLengthMillis) > s.frontier.Least() {
+		return nil // Reading on would only pile up state, until the slowest split's rows arrive.
+	}
 	next.inFlight++
 	s.update(next)
 	return next
@@ -113,6 +120,9 @@ func (s *splits) complete(l *lane, now time.Time) {
 }
 
 func (s *splits) update(changed *split) {
+	if delete(s.fetching, changed); changed.outlook == connectors.Fetching {
+		s.fetching[changed] = true
+	}
 	hold := max(changed.watermark, changed.opening)
 	if changed.inFlight > 0 || changed.outlook != connectors.Drained && !changed.idle {
 		s.frontier.Hold(changed.number, hold)

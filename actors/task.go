@@ -10,6 +10,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/failpoint"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
@@ -152,7 +153,9 @@ func (p permanent) Unwrap() error { return p.error }
 func Permanent(err error) error { return permanent{err} }
 
 // IsPermanent reports whether running the job again would only fail in the same way.
-func IsPermanent(err error) bool { return errors.As(err, new(permanent)) }
+func IsPermanent(err error) bool {
+	return errors.As(err, new(permanent)) || errors.As(err, new(connectors.Permanent))
+}
 
 // guarded turns a panic into the failure of one job.
 func guarded(step string, do func() error) (err error) {

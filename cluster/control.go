@@ -80,6 +80,9 @@ func (c control) checkNodes(ctx context.Context, spec *messages.JobSpec, graph *
 			return status.Errorf(codes.InvalidArgument, "a table is pinned to node %q, which is not in the cluster%s", node.Pin, suggest.Hint(node.Pin, names))
 		}
 	}
+	if err := graph.Check(ctx, true); err != nil {
+		return status.Error(codes.FailedPrecondition, err.Error())
+	}
 	nodes, err := n.survey(ctx, spec, graph)
 	if err != nil {
 		return status.Error(codes.FailedPrecondition, err.Error())

@@ -41,6 +41,9 @@ var ErrAbandoned = errors.New("stopped before the end of input, so nothing was p
 // Run runs a job until its input ends or it fails. Cancelling ctx asks it to commit an epoch and stop.
 func Run(ctx context.Context, job *dataflow.Job, options Options) actors.Outcome {
 	parallelism := cmp.Or(options.Parallelism, job.Parallelism, runtime.GOMAXPROCS(0))
+	if err := job.Check(ctx, false); err != nil {
+		return actors.Outcome{Err: err}
+	}
 	catalog, layout, err := prepare(job, options, parallelism)
 	if err != nil {
 		return actors.Outcome{Err: err}
