@@ -9,16 +9,13 @@ import (
 
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/order"
 	"github.com/millrace-engine/millrace/internal/state"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
 // SortKey orders rows by one of their fields.
-type SortKey struct {
-	Field      int
-	Descending bool
-	NullsFirst bool // Whichever the direction.
-}
+type SortKey = order.Key
 
 // Ranking says which rows [Top] keeps.
 type Ranking struct {
@@ -30,17 +27,17 @@ type Ranking struct {
 // Top returns a call whose result is an array of the first rows in some order; row is of a ROW type. Top-N,
 // deduplication and sorting are this call followed by UNNEST, so they get every kind of window from aggregation.
 func Top(row *expr.Expr, ranking Ranking) *Call {
-	order := make([]string, len(ranking.Order))
+	keys := make([]string, len(ranking.Order))
 	for i, key := range ranking.Order {
-		order[i] = fmt.Sprint(key.Field + 1)
+		keys[i] = fmt.Sprint(key.Field + 1)
 		if key.Descending {
-			order[i] += " DESC"
+			keys[i] += " DESC"
 		}
 		if key.NullsFirst == key.Descending {
-			order[i] += map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[key.NullsFirst]
+			keys[i] += map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[key.NullsFirst]
 		}
 	}
-	label := fmt.Sprintf("TOP(%d, %s ORDER BY %s)", ranking.Limit, row, cmp.Or(strings.Join(order, ", "), "arrival"))
+	label := fmt.Sprintf("TOP(%d, %s ORDER BY %s)", ranking.Limit, row, cmp.Or(strings.Join(keys, ", "), "arrival"))
 	if ranking.LaterWins {
 		label += " with the later of a tie first"
 	}
@@ -145,19 +142,5 @@ func (t *top) result(slots []int32, into *column.Vector) error {
 }
 
 func (t *top) compare(a *column.Vector, i int, b *column.Vector, j int) int {
-	for _, key := range t.Order {
-		x, y := a.Children[key.Field], b.Children[key.Field]
-		order, reversed := column.Compare(x, i, y, j), key.Descending
-		if order == 0 {
-			continue
-		}
-		if x.IsNull(i) || y.IsNull(j) {
-			reversed = !key.NullsFirst
-		}
-		if reversed {
-			return -order
-		}
-		return order
-	}
-	return 0
+	return order.By(t.Order).Compare(a.Children, i, b.Children, j)
 }
