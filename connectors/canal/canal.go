@@ -23,11 +23,21 @@ func Format() connectors.Format {
 			return envelope.Text(name, table, configure(table.Options))
 		},
 		Encoder: func(table connectors.Table) (connectors.NewEncoder, error) {
-			configure(table.Options)
-			fields := []types.Field{{Name: "data", Type: types.Array(types.Row(table.Columns...))}, {Name: "type", Type: types.String}}
-			return envelope.Encoder(name, table, fields, wrap)
+			return envelope.Encoder(name, table, written(table), wrap)
+		},
+		MessageDecoder: func(table connectors.Table) (connectors.NewMessageDecoder, error) {
+			return envelope.MessageDecoder(name, table, configure(table.Options))
+		},
+		MessageEncoder: func(table connectors.Table) (connectors.NewMessageEncoder, error) {
+			return envelope.MessageEncoder(name, table, written(table), wrap)
 		},
 	}
+}
+
+// written checks the options of a sink, and returns the members of its messages.
+func written(table connectors.Table) []types.Field {
+	configure(table.Options)
+	return []types.Field{{Name: "data", Type: types.Array(types.Row(table.Columns...))}, {Name: "type", Type: types.String}}
 }
 
 // layout reads the messages of the databases and tables that match; nil matches all.

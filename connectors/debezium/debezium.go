@@ -27,12 +27,23 @@ func Format() connectors.Format {
 			return envelope.Text(name, table, configure(table))
 		},
 		Encoder: func(table connectors.Table) (connectors.NewEncoder, error) {
-			if configure(table).withSchema {
-				table.Options.Fail(schemaOption, "is only for reading; write to a table that does not have it")
-			}
-			return envelope.Encoder(name, table, event(types.Row(table.Columns...)), wrap)
+			return envelope.Encoder(name, table, written(table), wrap)
+		},
+		MessageDecoder: func(table connectors.Table) (connectors.NewMessageDecoder, error) {
+			return envelope.MessageDecoder(name, table, configure(table))
+		},
+		MessageEncoder: func(table connectors.Table) (connectors.NewMessageEncoder, error) {
+			return envelope.MessageEncoder(name, table, written(table), wrap)
 		},
 	}
+}
+
+// written checks the options of a sink, and returns the members of its messages.
+func written(table connectors.Table) []types.Field {
+	if configure(table).withSchema {
+		table.Options.Fail(schemaOption, "is only for reading; write to a table that does not have it")
+	}
+	return event(types.Row(table.Columns...))
 }
 
 // layout reads events.

@@ -22,12 +22,13 @@ import (
 
 // Table is a format with its columns and options.
 type Table struct {
-	Format   connectors.Format
-	Columns  []types.Field
-	Options  map[string]string
-	Wanted   []int // Nil for all columns.
-	Zone     *time.Location
-	Updating bool
+	Format     connectors.Format
+	Columns    []types.Field
+	Options    map[string]string
+	Wanted     []int // Nil for all columns.
+	Zone       *time.Location
+	Updating   bool
+	PrimaryKey []int
 }
 
 // Fields gives the types the names, which are separated by spaces.
@@ -47,7 +48,8 @@ func (t Table) With(key, value string) Table {
 }
 
 func (t Table) declared() connectors.Table {
-	return connectors.Table{Columns: t.Columns, Options: connectors.NewOptions(t.Options), Zone: cmp.Or(t.Zone, time.UTC), Updating: t.Updating}
+	return connectors.Table{Columns: t.Columns, Options: connectors.NewOptions(t.Options), Zone: cmp.Or(t.Zone, time.UTC), Updating: t.Updating,
+		PrimaryKey: t.PrimaryKey}
 }
 
 // Begin starts to read an input, and returns an empty batch for its rows.
@@ -70,7 +72,7 @@ func (t Table) Begin(head []byte, whole bool) (decoder connectors.TextDecoder, s
 	return decoder, skip, rows, err
 }
 
-// Read returns a line for each record of input in turn: its row, or "bad" or "skipped" with its text and fault. If the
+// Read returns a line for each record of input in turn: its rows, or "bad" or "skipped" with its text and fault. If the
 // input is refused, the one line is "error" and the reason. The test fails if the cutting of chunks changes anything.
 func (t Table) Read(tb testing.TB, input string) []string {
 	tb.Helper()
@@ -131,19 +133,22 @@ func decode(tb testing.TB, decoder connectors.TextDecoder, chunk []byte, rows *c
 	if err != nil || rows.Len != len(spans.Rows) || slices.ContainsFunc(rows.Columns, func(v *column.Vector) bool { return v.Len() != rows.Len }) {
 		tb.Fatalf("%q gives a ragged batch, or an error: %v", chunk, err)
 	}
-	byStart := map[int32]string{}
+	byStart := map[int32][]string{}
 	for row, line := range Lines(rows) {
-		byStart[spans.Rows[row].Start] = line
+		if len(rows.Changes) > 0 {
+			line = rows.Change(row).String() + " " + line
+		}
+		byStart[spans.Rows[row].Start] = append(byStart[spans.Rows[row].Start], line)
 	}
 	for _, bad := range spans.Bad {
 		kind := "bad"
 		if bad.Tolerated {
 			kind = "skipped"
 		}
-		byStart[bad.Start] = fmt.Sprintf("%s %s: %s", kind, chunk[bad.Start:bad.End], bad.Fault)
+		byStart[bad.Start] = append(byStart[bad.Start], fmt.Sprintf("%s %s: %s", kind, chunk[bad.Start:bad.End], bad.Fault))
 	}
 	for _, start := range slices.Sorted(maps.Keys(byStart)) {
-		lines = append(lines, byStart[start])
+		lines = append(lines, byStart[start]...)
 	}
 	return lines
 }
