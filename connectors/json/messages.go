@@ -32,11 +32,25 @@ func (m *Messages) of(fields []types.Field) *format {
 
 // Begin is that of a [connectors.TextFormat] that decodes the given members of each message.
 func (m *Messages) Begin(head []byte, whole bool, fields []types.Field) (connectors.TextDecoder, int, error) {
+	return m.of(fields).Begin(head, whole, placesOf(fields))
+}
+
+func placesOf(fields []types.Field) []int {
 	all := make([]int, len(fields))
 	for i := range all {
 		all[i] = i
 	}
-	return m.of(fields).Begin(head, whole, all)
+	return all
+}
+
+// MessageDecoder decodes the given members of messages that come apart from one another.
+func (m *Messages) MessageDecoder(fields []types.Field) connectors.MessageDecoder {
+	return m.of(fields).newMessageDecoder(placesOf(fields))
+}
+
+// MessageEncoder writes such messages.
+func (m *Messages) MessageEncoder(fields []types.Field) connectors.MessageEncoder {
+	return m.of(fields).newMessageEncoder()
 }
 
 // Encoder starts an output of messages with the given members.

@@ -20,17 +20,32 @@ func Encoder(name string, table connectors.Table, fields []types.Field, wrap Wra
 	}, err
 }
 
+// MessageEncoder is [Encoder] for messages that go apart from one another.
+func MessageEncoder(name string, table connectors.Table, fields []types.Field, wrap Wrap) (connectors.NewMessageEncoder, error) {
+	messages, err := json.NewMessages(name, table)
+	return func() connectors.MessageEncoder {
+		return &encoder{apart: messages.MessageEncoder(fields), wrap: wrap, messages: column.NewBatch(types.Of(fields))}
+	}, err
+}
+
 type encoder struct {
 	connectors.Encoder
+	apart    connectors.MessageEncoder // In place of the Encoder.
 	wrap     Wrap
 	messages *column.Batch
 }
 
-func (e *encoder) Encode(rows *column.Batch) error {
+func (e *encoder) Encode(rows *column.Batch) error { return e.Encoder.Encode(e.wrapped(rows)) }
+
+func (e *encoder) EncodeMessages(rows *column.Batch, into *connectors.Messages) error {
+	return e.apart.EncodeMessages(e.wrapped(rows), into)
+}
+
+func (e *encoder) wrapped(rows *column.Batch) *column.Batch {
 	e.messages.Reset()
 	e.messages.Len = rows.Len
 	e.wrap(rows, e.messages)
-	return e.Encoder.Encode(e.messages)
+	return e.messages
 }
 
 // Fill appends every row of a batch to a column of ROWs.

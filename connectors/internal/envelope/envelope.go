@@ -37,29 +37,55 @@ type format struct {
 }
 
 func (f *format) Begin(head []byte, whole bool, columns []int) (connectors.TextDecoder, int, error) {
+	d, fields := f.newDecoder(columns)
+	inner, skip, err := f.messages.Begin(head, whole, fields)
+	d.TextDecoder = inner
+	return d, skip, err
+}
+
+// MessageDecoder is [Text] for messages that come apart from one another.
+func MessageDecoder(name string, table connectors.Table, layout Layout) (connectors.NewMessageDecoder, error) {
+	messages, err := json.NewMessages(name, table)
+	return func(columns []int) connectors.MessageDecoder {
+		d, fields := (&format{Layout: layout, messages: messages, columns: table.Columns}).newDecoder(columns)
+		d.apart = messages.MessageDecoder(fields)
+		return d
+	}, err
+}
+
+// newDecoder also returns the members that it needs of each message.
+func (f *format) newDecoder(columns []int) (*decoder, []types.Field) {
 	var wanted []types.Field
 	for _, place := range columns {
 		wanted = append(wanted, f.columns[place])
 	}
 	row := types.Row(append(wanted, json.Presence)...)
 	fields := f.Fields(row)
-	inner, skip, err := f.messages.Begin(head, whole, fields)
-	d := &decoder{format: f, TextDecoder: inner}
+	d := &decoder{format: f}
 	d.scratch.New = func() any { return &Rows{messages: column.NewBatch(types.Of(fields)), pool: column.New(row)} }
-	return d, skip, err
+	return d, fields
 }
 
 type decoder struct {
 	*format
 	connectors.TextDecoder
+	apart   connectors.MessageDecoder // In place of the TextDecoder.
 	scratch sync.Pool
 }
 
 func (d *decoder) Decode(data []byte, into *column.Batch, spans *connectors.Spans) error {
+	return d.unwrap(data, into, spans, func(rows *Rows) error { return d.TextDecoder.Decode(data, rows.messages, &rows.records) })
+}
+
+func (d *decoder) DecodeMessages(messages *connectors.Messages, into *column.Batch, spans *connectors.Spans) error {
+	return d.unwrap(messages.Data, into, spans, func(rows *Rows) error { return d.apart.DecodeMessages(messages, rows.messages, &rows.records) })
+}
+
+func (d *decoder) unwrap(data []byte, into *column.Batch, spans *connectors.Spans, decode func(*Rows) error) error {
 	rows := d.scratch.Get().(*Rows)
 	defer d.scratch.Put(rows)
 	rows.begin(into, spans, d.messages.Tolerant())
-	if err := d.TextDecoder.Decode(data, rows.messages, &rows.records); err != nil {
+	if err := decode(rows); err != nil {
 		return err
 	}
 	spans.Bad = append(spans.Bad, rows.records.Bad...)
