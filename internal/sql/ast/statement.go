@@ -50,6 +50,8 @@ type Column struct {
 	Name
 	Type     types.Type
 	NotNull  bool
+	Metadata string // The key of a METADATA column.
+	Virtual  bool   // It is left out when the table is written.
 	Computed Expr
 	Written  string // The text of Computed.
 }
@@ -80,6 +82,7 @@ type Feature string
 const (
 	Constraints Feature = "CONSTRAINTS"
 	Generated   Feature = "GENERATED"
+	Metadata    Feature = "METADATA"
 	Options     Feature = "OPTIONS"
 	Partitions  Feature = "PARTITIONS"
 	Watermarks  Feature = "WATERMARKS"

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,7 +46,7 @@ func (b *Binder) connect(declared *ast.CreateTable, use *ast.TableName, columns 
 	name := options.Required("connector")
 	if at := slices.Index(names, name); at >= 0 {
 		c.Connector = b.env.Registry.Connectors[at]
-		return c, b.spend(len(c.options))
+		return c, cmp.Or(b.connectMetadata(c, declared), b.spend(len(c.options)))
 	}
 	options.Fail("connector", "is '%s', and must be one of '%s'%s", name, strings.Join(names, "', '"), suggest.Hint(name, names))
 	return nil, c.finish(options.Err())
@@ -88,7 +89,10 @@ func (b *Binder) connectSource(table *plan.Table, declared *ast.CreateTable, use
 	}
 	table.KeepBad, table.Pin = c.keepBad, c.pin
 	table.Source, err = c.Source(c.table)
-	return c.finish(err)
+	if err = c.finish(err); err != nil || !isSourceWatermark(declared.Watermark) {
+		return err
+	}
+	return b.delayWatermark(table, declared.Watermark)
 }
 
 func (c *connection) sink(updating, _ bool) (connectors.Sink, error) {

@@ -152,12 +152,21 @@ func (b *Binder) inherit(table ast.CreateTable) (*ast.CreateTable, error) {
 	if err != nil {
 		return nil, err
 	}
+	strategy := func(c ast.Column) ast.Strategy {
+		switch {
+		case c.Computed != nil:
+			return like.Strategies[ast.Generated]
+		case c.Metadata != "":
+			return like.Strategies[ast.Metadata]
+		}
+		return ast.Including
+	}
 	columns := slices.DeleteFunc(slices.Clone(base.Columns), func(c ast.Column) bool {
-		return c.Computed != nil && like.Strategies[ast.Generated] == ast.Excluding
+		return strategy(c) == ast.Excluding
 	})
 	for _, own := range table.Columns {
-		at := slices.IndexFunc(columns, func(c ast.Column) bool { return c.Text == own.Text && c.Computed != nil })
-		if at >= 0 && own.Computed != nil && like.Strategies[ast.Generated] == ast.Overwriting {
+		at := slices.IndexFunc(columns, func(c ast.Column) bool { return c.Text == own.Text && strategy(c) == ast.Overwriting })
+		if at >= 0 && strategy(own) == ast.Overwriting {
 			columns[at] = own
 		} else {
 			columns = append(columns, own)

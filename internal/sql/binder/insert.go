@@ -33,6 +33,7 @@ func (b *Binder) insert(insert *ast.Insert) (plan.Output, error) {
 
 // write sends a query's rows to a table.
 func (b *Binder) write(insert *ast.Insert, declared *ast.CreateTable, query *plan.Node) (plan.Output, error) {
+	declared = withoutVirtual(*declared)
 	table, err := storedColumns(declared)
 	if err != nil {
 		return plan.Output{}, err
@@ -48,6 +49,9 @@ func (b *Binder) write(insert *ast.Insert, declared *ast.CreateTable, query *pla
 	}
 	if c.Sink == nil {
 		return plan.Output{}, insert.Table.Errorf("table %q cannot be written: the '%s' connector only reads", table.Name, c.Name)
+	}
+	if err := b.writeMetadata(declared, c.table.Metadata, values); err != nil {
+		return plan.Output{}, err
 	}
 	c.overwrite = insert.Overwrite
 	query = query.Then(plan.Project{Exprs: values, Names: types.Names(table.Stored)})
@@ -78,7 +82,8 @@ func (b *Binder) assign(insert *ast.Insert, declared *ast.CreateTable, table *pl
 		return nil, err
 	}
 	if insert.Columns == nil {
-		targets = slices.DeleteFunc(plan.Range(0, len(table.Stored)), func(place int) bool { return fixed[place] != nil })
+		inOrder := plan.Map(declared.Columns, func(c ast.Column) int { return slices.Index(types.Names(table.Stored), c.Text) })
+		targets = slices.DeleteFunc(inOrder, func(place int) bool { return place < 0 || fixed[place] != nil })
 	}
 	if len(targets) != len(query.Columns) {
 		return nil, insert.Query.Errorf("the INSERT needs a value for each of (%s), and the query gives (%s); select %d, "+

@@ -20,6 +20,7 @@ type Description struct {
 	plan.Column
 	NotNull, Key        bool
 	Computed, Watermark string // As they were written.
+	Metadata            string
 }
 
 // Describe returns the columns of a table, a view or a file. It does not check a table's options.
@@ -44,6 +45,7 @@ func (b *Binder) Describe(use *ast.TableName) ([]Description, error) {
 	for i, c := range found.table.Columns {
 		d := &described[i]
 		d.Key, d.Computed = slices.Contains(texts(found.table.PrimaryKey), c.Text), c.Written
+		d.Metadata = when(c.Metadata != "", metadataClause(c))
 		if d.NotNull = c.NotNull || d.Key; d.IsEventTime() {
 			d.Watermark = found.table.Watermark.Written
 		}
@@ -138,7 +140,7 @@ func (b *Binder) columnRows(show *ast.Show) (_ [][]string, err error) {
 	return plan.Map(columns, func(d Description) []string {
 		role := when(d.IsProcessingTime(), " *PROCTIME*") + when(d.IsEventTime(), " *ROWTIME*")
 		return []string{d.Name, d.Type.String() + role, fmt.Sprint(!d.NotNull), when(d.Key, "PRI"),
-			when(d.Computed != "", "AS "+d.Computed), d.Watermark}
+			when(d.Computed != "", "AS "+d.Computed) + d.Metadata, d.Watermark}
 	}), err
 }
 
@@ -173,7 +175,7 @@ func (o object) declaration(name string) string {
 		if c.Computed != nil {
 			return quoted(c.Text) + " AS " + c.Written
 		}
-		return quoted(c.Text) + " " + c.Type.String() + when(c.NotNull, " NOT NULL")
+		return quoted(c.Text) + " " + c.Type.String() + when(c.NotNull, " NOT NULL") + when(c.Metadata != "", " "+metadataClause(c))
 	})
 	if w := table.Watermark; w != nil {
 		elements = append(elements, "WATERMARK FOR "+quoted(w.Column.Text)+" AS "+w.Written)

@@ -19,6 +19,10 @@ func (b *Binder) schema(declared *ast.CreateTable) (*plan.Table, plan.Project, e
 		return nil, plan.Project{}, err
 	}
 	stored := b.scope(relationOf(plan.New(declared.Pos, plan.ScanAll(table)), declared.Text), "a computed column")
+	asDeclared, err := b.readMetadata(declared, table)
+	if err != nil {
+		return nil, plan.Project{}, err
+	}
 	columns := plan.Project{Names: texts(columnNames(declared.Columns))}
 	columns.Exprs, err = each(declared.Columns, func(c ast.Column) (*expr.Expr, error) {
 		if c.Computed != nil {
@@ -26,6 +30,9 @@ func (b *Binder) schema(declared *ast.CreateTable) (*plan.Table, plan.Project, e
 		}
 		return stored.bind(&ast.Reference{Pos: c.Pos, Parts: []ast.Name{c.Name}})
 	})
+	if err == nil {
+		columns.Exprs = plan.Map(columns.Exprs, plan.Substitute(asDeclared))
+	}
 	if err == nil && declared.Watermark != nil {
 		err = b.watermark(declared.Watermark, table, columns)
 	}
@@ -37,7 +44,8 @@ func storedColumns(declared *ast.CreateTable) (*plan.Table, error) {
 		return nil, twin.Errorf("table %q has two columns named %q", declared.Text, twin.Text)
 	}
 	table := &plan.Table{Name: declared.Text}
-	for _, c := range declared.Columns {
+	content := slices.DeleteFunc(slices.Clone(declared.Columns), func(c ast.Column) bool { return c.Metadata != "" })
+	for _, c := range append(content, metadataColumns(declared)...) {
 		if c.NotNull {
 			table.NotNull = append(table.NotNull, len(table.Stored))
 		}
@@ -86,7 +94,11 @@ func (b *Binder) watermark(declared *ast.Watermark, table *plan.Table, columns p
 		return declared.Column.Errorf("a WATERMARK needs a TIMESTAMP or TIMESTAMP_LTZ of precision 3 or less, and %q is %s; declare "+
 			"it so, or compute one, as in: event_time AS TO_TIMESTAMP_LTZ(millis, 3)", time.Name, time.Type)
 	}
-	watermark, err := s.bind(declared.Expr)
+	formula := declared.Expr
+	if isSourceWatermark(declared) {
+		formula = &ast.Reference{Pos: declared.Column.Pos, Parts: []ast.Name{declared.Column}}
+	}
+	watermark, err := s.bind(formula)
 	if err != nil {
 		return err
 	}

@@ -123,7 +123,12 @@ func (p *parser) column(table *ast.CreateTable) ast.Column {
 		column.Computed, column.Written = written(p, p.expr)
 	} else {
 		column.Type, column.NotNull = p.constrainedType()
-		p.refuse("no connector has metadata columns", "METADATA")
+		if p.accept("METADATA") {
+			if column.Metadata = column.Text; p.accept("FROM") {
+				column.Metadata = cmp.Or(p.text(), column.Text)
+			}
+			column.Virtual = p.accept("VIRTUAL")
+		}
 	}
 	if p.sees("CONSTRAINT") || p.sees("PRIMARY") || p.sees("UNIQUE") {
 		p.primaryKey(table, func() []ast.Name { return []ast.Name{column.Name} })
@@ -150,7 +155,7 @@ func (p *parser) primaryKey(table *ast.CreateTable, columns func() []ast.Name) {
 
 func (p *parser) like() *ast.Like {
 	like := &ast.Like{Path: p.path(), Strategies: map[ast.Feature]ast.Strategy{
-		ast.Constraints: ast.Including, ast.Generated: ast.Including, ast.Watermarks: ast.Including,
+		ast.Constraints: ast.Including, ast.Generated: ast.Including, ast.Metadata: ast.Including, ast.Watermarks: ast.Including,
 		ast.Partitions: ast.Including, ast.Options: ast.Overwriting,
 	}}
 	if !p.accept("(") {
