@@ -65,10 +65,9 @@ func (n *Node) Join(right *Node, j Join, leftTTL, rightTTL time.Duration) *Node 
 	for i, ttl := range [2]time.Duration{leftTTL, rightTTL} {
 		input := &spec.Inputs[i]
 		if ttl = cmp.Or(ttl, n.job.StateTTL); ttl > 0 && !n.job.Batch {
-			input.TTLMillis = max(ttl.Milliseconds(), 1)
-			node.Ticks, node.State = true, node.State+", with a TTL on the "+sideNames[i]
+			input.TTLMillis, node.Ticks = max(ttl.Milliseconds(), 1), true
 		}
-		frees[i] = freesRow(*input)
+		frees[i] = freesRow(input.Updating, input.TTLMillis)
 		node.Unbounded = node.Unbounded || input.TTLMillis == 0 && !n.job.Batch
 	}
 	switch node.Frees = frees[0]; {
@@ -84,13 +83,13 @@ func (n *Node) Join(right *Node, j Join, leftTTL, rightTTL time.Duration) *Node 
 
 var sideNames = [2]string{"left", "right"}
 
-func freesRow(input join.Input) string {
+func freesRow(updating bool, ttlMillis int64) string {
 	var causes []string
-	if input.Updating {
+	if updating {
 		causes = append(causes, "when its row is retracted")
 	}
-	if input.TTLMillis > 0 {
-		causes = append(causes, windowing.FormatMillis(input.TTLMillis)+" after its row was written")
+	if ttlMillis > 0 {
+		causes = append(causes, windowing.FormatMillis(ttlMillis)+" after its row was written")
 	}
 	return cmp.Or(strings.Join(causes, " or "), "never")
 }

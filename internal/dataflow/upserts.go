@@ -3,6 +3,7 @@ package dataflow
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/expr"
@@ -13,12 +14,15 @@ import (
 
 // Normalize turns upserts into a changelog with the same columns. Each row of n replaces the one with its key, which
 // is the given columns, and of a retraction only the key counts. Nothing may filter the rows before it, except by key.
-func (n *Node) Normalize(key []int) *Node {
+func (n *Node) Normalize(key []int) *Node { return n.normalize(key, 0) }
+
+func (n *Node) normalize(key []int, ttl time.Duration) *Node {
 	input, restore := n.keyFirst(key)
 	columns := types.Of(input.Columns)
 	node := &Node{Label: "normalize upserts by " + list(input.Refs()[:len(key)]), Columns: input.Columns, Exchange: ByKey, Keys: len(key),
-		Updating: true, Unbounded: true, Frees: "when its key is deleted",
-		Operator: func(operators.Env) operators.Operator { return upsert.NewNormalize(columns, len(key)) }}
+		Updating: true}
+	n.job.expiring(node, columns[:len(key)], ttl, "when its key is deleted",
+		func(operators.Env) operators.Stateful { return upsert.NewNormalize(columns, len(key)) })
 	node.State = fmt.Sprintf("the latest %s of %s by its first %d, as %s", list(input.Refs()), n.tables(), len(key), list(columns))
 	return restore(input.then(node))
 }
@@ -30,7 +34,7 @@ func (n *Node) upserts(output Output) *Node {
 	case mode != connectors.Update && mode != connectors.Complete:
 		return n
 	case mode == connectors.Complete && !n.Updating:
-		return n.Normalize(output.PrimaryKey)
+		return n.normalize(output.PrimaryKey, KeepForever)
 	}
 	input, restore := n.keyFirst(output.PrimaryKey)
 	columns := types.Of(input.Columns)
@@ -39,8 +43,14 @@ func (n *Node) upserts(output Output) *Node {
 	if n.Updating {
 		retractions := mode == connectors.Complete || connectors.ChangesOf(output.Sink) == connectors.Retractions
 		node.State = fmt.Sprintf("the rows of %s by its columns %v, as %s%s", output.Table, output.PrimaryKey, list(columns), n.lineage())
-		node.Frees = "when its row is retracted"
-		node.Operator = func(operators.Env) operators.Operator { return upsert.NewNet(columns, keys, retractions) }
+		var ttlMillis int64
+		if !retractions { // A row that was forgotten could not be retracted.
+			ttlMillis = 2 * n.job.StateTTL.Milliseconds() // Longer than any step before it keeps that row.
+		}
+		node.Frees = freesRow(true, ttlMillis)
+		node.Operator = func(env operators.Env) operators.Operator {
+			return upsert.NewNet(env, columns, keys, retractions, ttlMillis)
+		}
 	}
 	return restore(input.then(node))
 }

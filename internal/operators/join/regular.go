@@ -226,7 +226,14 @@ func (r *Regular) Watermark() int64 {
 
 // Restore implements [state.Keyed].
 func (r *Regular) Restore(section state.Section) error {
-	return r.restore(section, func(input int, id int32) { r.sides[input].schedule(id) })
+	now := r.env.Now()
+	return r.restore(section, func(input int, id int32) {
+		s := r.sides[input]
+		if s.TTLMillis > 0 && s.Notes[s.writtenNote][id] == 0 { // It was saved by a job that had no TTL.
+			s.Notes[s.writtenNote][id] = now
+		}
+		s.schedule(id)
+	})
 }
 
 // Updates reports whether a regular join can retract what it has emitted.

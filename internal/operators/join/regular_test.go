@@ -128,6 +128,24 @@ func TestEachSideHasItsOwnTTL(t *testing.T) {
 	rig.Want(table{{1, 1, 0, 1, 2}: 1, {1, 4, 0, 1, 2}: 1, {1, 4, 0, 1, 3}: 1})
 }
 
+func TestRestoredJoinCanGainOrLoseItsTTL(t *testing.T) {
+	spec := model{kind: Left}.spec()
+	rig := storetest.New(t, width, 1, func(env operators.Env) operators.Operator { return NewRegular(env, spec, false) })
+	rig.Push(left, event{Row: row{1}})
+	for _, ttl := range []int64{10, 0, 10} {
+		spec.Inputs[left].TTLMillis = ttl
+		rig.Restart(0, 1)
+		rig.Now += 9
+		if _, kept := rig.Snapshot(0); kept != 1 {
+			t.Fatalf("the row is gone at %d", rig.Now)
+		}
+	}
+	rig.Now++
+	if _, kept := rig.Snapshot(0); kept != 0 {
+		t.Error("the row never expired")
+	}
+}
+
 func TestOuterRowComesBackOnDeleteButNotOnUpdate(t *testing.T) {
 	spec := model{kind: Left}.spec()
 	spec.Inputs[right].Updating = true

@@ -22,7 +22,7 @@ type side struct {
 	countNote   int
 	matchesNote int // How many rows of the other side it pairs with.
 	shownNote   int // How many copies of it are in the output alone.
-	writtenNote int // When it last arrived.
+	writtenNote int // When it last arrived. It is the last note, so that a job can gain or lose its TTL.
 	expiry      windowing.Timers[int32]
 
 	retracted, inserted delta

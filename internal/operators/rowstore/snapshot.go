@@ -50,7 +50,8 @@ func (s *Store) Save(saver state.Saver, name string) {
 	})
 }
 
-// Restore adds the living rows of a section, in the order that they first arrived, after those that it has.
+// Restore adds the living rows of a section, in the order that they first arrived, after those that it has. They can
+// have been saved with more notes, which are dropped, or with fewer.
 func (s *Store) Restore(section state.Section) error {
 	all := newContents(s.shape)
 	var seen column.Bitmap
@@ -67,10 +68,14 @@ func (s *Store) Restore(section state.Section) error {
 			}
 			seen.Add(int(id))
 		}
-		for i, v := range all.Columns {
-			v.AppendRows(b.Columns[i], rows)
-		}
 		all.Len += len(rows)
+		for i, v := range all.Columns {
+			if i < len(b.Columns) {
+				v.AppendRows(b.Columns[i], rows)
+			} else {
+				v.Ints = column.Extend(v.Ints, all.Len)
+			}
+		}
 	}
 	rows, ids := column.Sequence(rows, 0, all.Len), all.id().Ints
 	slices.SortFunc(rows, func(a, b int32) int { return cmp.Compare(ids[a], ids[b]) })

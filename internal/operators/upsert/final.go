@@ -10,9 +10,10 @@ import (
 
 // The notes of the rows of a changelog.
 const (
-	rankNote  = iota // Among the rows of a key, the one that was inserted last has the highest.
-	countNote        // Below zero while a retraction waits for its row.
-	shownNote        // It is the row that a [Net] last emitted for its key.
+	rankNote    = iota // Among the rows of a key, the one that was inserted last has the highest.
+	countNote          // Below zero while a retraction waits for its row.
+	shownNote          // It is the row that a [Net] last emitted for its key.
+	writtenNote        // When it last arrived.
 	changelogNotes
 )
 

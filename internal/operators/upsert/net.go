@@ -13,7 +13,9 @@ import (
 // which order the halves of an update come, or that several of the query's rows can share the key.
 type Net struct {
 	table
-	retractions bool
+	retractions        bool
+	now                func() int64
+	ttlMillis, sweepAt int64
 
 	shown    []int32 // By slot: the row last emitted, plus 1.
 	touched  []int32 // The slots that may have to be emitted.
@@ -22,16 +24,27 @@ type Net struct {
 	out      *column.Batch
 }
 
-// NewNet returns a Net of rows whose first columns are the key. With retractions, each +U follows a -U.
-func NewNet(columns []types.Type, keys int, retractions bool) *Net {
-	return &Net{table: newChangelog(columns, keys), retractions: retractions, out: column.NewBatch(columns)}
+// NewNet returns a Net of rows whose first columns are the key. With retractions, each +U follows a -U. Unless
+// ttlMillis is 0, it forgets a row that has been emitted and has not changed for that long, or half as long again.
+func NewNet(env operators.Env, columns []types.Type, keys int, retractions bool, ttlMillis int64) *Net {
+	return &Net{table: newChangelog(columns, keys), retractions: retractions, now: env.Now, ttlMillis: ttlMillis,
+		out: column.NewBatch(columns)}
 }
 
 // Push implements [operators.Operator].
 func (n *Net) Push(b *column.Batch) error {
+	now := n.now()
 	for row, id := range n.add(b) {
-		n.count(id, b.Change(row))
-		n.touch(n.store.Slot(id))
+		slot, change := n.store.Slot(id), b.Change(row)
+		n.touch(slot)
+		n.store.Notes[writtenNote][id] = now
+		switch forgotten := n.ttlMillis > 0 && change.Retracts() && n.store.Notes[countNote][id] == 0; {
+		case !forgotten:
+			n.count(id, change)
+		case n.shown[slot] == 0: // The sink still has it.
+			n.shown[slot] = id + 1
+			n.mark(id, 1)
+		}
 	}
 	return nil
 }
@@ -59,11 +72,33 @@ func (n *Net) Next() (*column.Batch, error) {
 	if len(n.ids) > 0 {
 		return n.fill(n.out, n.ids), nil
 	}
+	if n.flushing && n.ttlMillis > 0 {
+		n.expire()
+	}
 	if n.flushing = false; n.store.Compact() {
 		n.shown, n.touched, n.marked = nil, nil, nil
 		n.index(0)
 	}
 	return nil, nil
+}
+
+// expire runs after a flush, so that it loses no change.
+func (n *Net) expire() {
+	now, notes := n.now(), n.store.Notes
+	if now < n.sweepAt {
+		return
+	}
+	n.sweepAt = now + n.ttlMillis/2
+	for id := range int32(n.store.Len()) {
+		if !n.store.Living(id) || now-notes[writtenNote][id] < n.ttlMillis {
+			continue
+		}
+		if notes[shownNote][id] != 0 {
+			n.shown[n.store.Slot(id)] = 0
+		}
+		notes[countNote][id], notes[shownNote][id] = 0, 0
+		n.store.Free(id)
+	}
 }
 
 func (n *Net) show(slot int32) {

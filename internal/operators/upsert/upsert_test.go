@@ -91,7 +91,7 @@ func (n *newest) byKey() keyed {
 func TestNetEmitsOneUpsertForEachChangedKey(t *testing.T) {
 	forSeeds(t, func(t *testing.T, random *rand.Rand, churn *storetest.Churn) {
 		retractions := random.IntN(2) == 0
-		rig := storetest.New(t, 2, 1, func(operators.Env) operators.Operator { return NewNet(columns, 1, retractions) })
+		rig := storetest.New(t, 2, 1, func(env operators.Env) operators.Operator { return NewNet(env, columns, 1, retractions, 0) })
 		model, sink := newest{counts: storetest.Table{}}, keyed{}
 		for range 60 {
 			before, emitted := maps.Clone(sink), len(rig.Output)
@@ -124,6 +124,20 @@ func wantNetted(t *testing.T, before keyed, epoch []event, retractions bool) {
 			t.Fatalf("%v does not belong in %v, after %v", e, epoch, before)
 		}
 		seen[e.Row[0]] = e.Change != column.UpdateBefore
+	}
+}
+
+func TestNetStillDeletesARowThatItHasForgotten(t *testing.T) {
+	rig := storetest.New(t, 2, 1, func(env operators.Env) operators.Operator { return NewNet(env, columns, 1, false, 10) })
+	rig.Push(0, event{Row: row{1, 1}}, event{Row: row{2, 1}})
+	rig.Now = 10
+	if _, kept := rig.Snapshot(0); kept != 0 {
+		t.Errorf("%d rows outlived their TTL", kept)
+	}
+	deleted, updated := event{Row: row{1, 1}, Change: column.Delete}, event{Row: row{2, 2}, Change: column.UpdateAfter}
+	rig.Push(0, deleted, updated, event{Row: row{2, 1}, Change: column.UpdateBefore})
+	if rig.Snapshot(0); !slices.Equal(rig.Output, []event{{Row: row{1, 1}}, {Row: row{2, 1}}, deleted, updated}) {
+		t.Errorf("got %v", rig.Output)
 	}
 }
 
