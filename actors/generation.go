@@ -137,5 +137,9 @@ func (l *Layout) restoredWatermark(node *dataflow.Node) int64 {
 			watermark = max(watermark, part.Watermark)
 		}
 	}
+	// An end of input fires windows that the clock has yet to pass. New rows belong in those again, not in later ones.
+	if watermark > windowing.Beginning && watermark < windowing.End && node.FollowsClock() {
+		return min(watermark, l.laidOutAtMillis)
+	}
 	return watermark
 }

@@ -1,10 +1,7 @@
 package actors
 
 import (
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
@@ -21,6 +18,8 @@ type Layout struct {
 	plan     *messages.Plan
 	stages   []*stage // The last takes the dead letters.
 	numberOf map[string]int
+
+	laidOutAtMillis int64
 }
 
 // Kind is what an actor does.
@@ -77,7 +76,7 @@ type edge struct {
 
 // NewLayout lays out a generation of a job.
 func NewLayout(job *dataflow.Job, plan *messages.Plan) *Layout {
-	l := &Layout{job: job, plan: plan, numberOf: map[string]int{}}
+	l := &Layout{job: job, plan: plan, numberOf: map[string]int{}, laidOutAtMillis: nowMillis() - 1}
 	deadLetters := dataflow.Stage{Nodes: []*dataflow.Node{{Label: "keep dead letters", State: "the dead letters", Exchange: dataflow.Gather}}}
 	stageOf := map[*dataflow.Node]*stage{}
 	for _, nodes := range append(job.Stages(), deadLetters) {
@@ -150,35 +149,4 @@ func (l *Layout) numbers(kind Kind) (tasks []int) {
 		}
 	}
 	return tasks
-}
-
-// saved returns the restored parts of some state.
-func (l *Layout) saved(name string) []*messages.Part {
-	return slices.DeleteFunc(slices.Clone(l.plan.Job.Committed.GetParts()), func(part *messages.Part) bool { return part.State != name })
-}
-
-// CheckFit refuses a job that has no place for some of the state that was saved. State that holds nothing is no loss.
-func (l *Layout) CheckFit() error {
-	var lost, added []string
-	claimed := map[string]bool{}
-	for _, s := range l.stages {
-		for _, node := range s.Nodes {
-			if claimed[node.State] = true; node.State != "" && len(l.saved(node.State)) == 0 {
-				added = append(added, node.State)
-			}
-		}
-	}
-	for _, part := range l.plan.Job.Committed.GetParts() {
-		if spent := part.Output && l.plan.Job.Published; !claimed[part.State] && len(part.Sections) > 0 && !spent {
-			claimed[part.State], lost = true, append(lost, part.State)
-		}
-	}
-	if len(lost) == 0 {
-		return nil
-	}
-	text := "the job has changed, and would lose saved state:\n  - " + strings.Join(lost, "\n  - ")
-	if len(added) > 0 {
-		text += "\nIt now has instead:\n  + " + strings.Join(added, "\n  + ")
-	}
-	return permanent{errors.New(text)}
 }

@@ -1,8 +1,6 @@
 package actors
 
 import (
-	"slices"
-
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/dataflow"
@@ -28,7 +26,7 @@ const maxHeldBytes = 32 << 20
 
 func (s *sink) open() (err error) {
 	s.node, s.staged = s.stage.Nodes[len(s.stage.Nodes)-1], s.stageEpoch
-	request := connectors.WriteRequest{JobID: s.plan.Job.Id, Generation: s.plan.Job.Generation, Sink: slices.Index(s.numbers(Sink), s.number)}
+	request := connectors.WriteRequest{JobID: s.plan.Job.Id, Generation: s.plan.Job.Generation, Sink: s.sinkNumber(s.node)}
 	if !s.plan.Job.Published {
 		if request.Unpublished, err = snapshot.Items(s.ctx, s.host.Chunks, s.saved(s.node.State)); err != nil {
 			return err
@@ -36,7 +34,7 @@ func (s *sink) open() (err error) {
 	}
 	destination := s.node.Sink
 	if destination == nil {
-		destination, request.Sink = s.host.DeadLetters, 0
+		destination = s.host.DeadLetters
 	}
 	failpoint.Reach("before-open")
 	if s.writer, err = destination.Open(s.ctx, request); err != nil {
@@ -73,7 +71,7 @@ func (s *sink) stageEpoch(epoch uint64) (func(*snapshot.Capture) *messages.Part,
 	s.parts, err = s.writer.Stage(epoch)
 	failpoint.Reach("after-stage")
 	return func(capture *snapshot.Capture) *messages.Part {
-		part := &messages.Part{State: s.node.State, Output: true}
+		part := &messages.Part{State: s.node.State, Output: true, SinkNumber: uint32(s.sinkNumber(s.node)), Lineage: s.node.Lineage}
 		if len(s.parts) > 0 {
 			part.Sections = []*messages.Section{capture.Items("parts", s.parts)}
 		}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -80,6 +79,7 @@ func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal)
 	if f.Tuning.MemoryBytes, err = f.memory.apply(); err != nil {
 		return err
 	}
+	chosen := f.dataDir != ""
 	if slices.ContainsFunc(script.Steps, func(step sql.Step) bool { return step.Inserts && (f.Once || step.Job.Endless()) }) {
 		f.dataDir = cmp.Or(f.dataDir, defaultDataDir)
 	}
@@ -90,12 +90,23 @@ func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal)
 		}
 		defer func() { err = errors.Join(err, f.Store.Close()) }()
 	}
-	return f.runSteps(ctx, script.Steps, screen)
+	var jobs []*dataflow.Job
+	for _, step := range script.Steps {
+		if step.Job != nil {
+			jobs = append(jobs, step.Job)
+		}
+	}
+	names := make([]string, len(jobs))
+	if f.Store != nil {
+		if names, err = engine.NameJobs(f.Store, filepath.Clean(name), !chosen, jobs); err != nil {
+			return err
+		}
+	}
+	return f.runSteps(ctx, script.Steps, names, screen)
 }
 
-// runSteps runs the script's jobs one after another. Their state is kept by their places among them.
-func (f *runFlags) runSteps(ctx context.Context, steps []sql.Step, screen *terminal) error {
-	jobs := 0
+// runSteps runs the script's jobs one after another.
+func (f *runFlags) runSteps(ctx context.Context, steps []sql.Step, names []string, screen *terminal) error {
 	for _, step := range steps {
 		if step.Job == nil {
 			if _, err := io.WriteString(screen.stdout(), step.Text); err != nil {
@@ -103,10 +114,9 @@ func (f *runFlags) runSteps(ctx context.Context, steps []sql.Step, screen *termi
 			}
 			continue
 		}
-		jobs++
 		noteUnbounded(f.Log, step.Job)
 		meter := screen.startMeter(step.Job.Endless() && !f.Once)
-		f.Name, f.Progress = strconv.Itoa(jobs), meter.progress()
+		f.Name, names, f.Progress = names[0], names[1:], meter.progress()
 		outcome := engine.Run(ctx, step.Job, f.Options)
 		meter.finish(outcome, f.dataDir, f.DeadLetterDir)
 		if outcome.Err != nil || !outcome.Finished {

@@ -218,3 +218,73 @@ func TestExitCodes(t *testing.T) {
 	f.script("", "", "SELECT k FROM t")
 	wantText(t, &f.run(exitFailed).Err, "in")
 }
+
+const (
+	otherTable = "CREATE TABLE others WITH ('path' = 'other') LIKE sums;"
+	positives  = "INSERT INTO sums SELECT k, SUM(v) FROM TABLE(TUMBLE(TABLE t, DESCRIPTOR(ts), INTERVAL '1' MINUTE)) WHERE v > 0 GROUP BY window_start, window_end, k;"
+)
+
+var negatives = strings.NewReplacer("INTO sums", "INTO others", "v > 0", "v < 0").Replace(positives)
+
+// wantSigns closes the window that the two statements have open, and checks that each has kept its own sum.
+func (f folder) wantSigns(runAgain func()) {
+	f.write("in/2.csv", "2026-01-01 00:01:00,b,0\n")
+	runAgain()
+	f.wantSums("a=1")
+	if got := fmt.Sprint(testkit.PublishedRows[struct{ Total int }](f, filepath.Join(f.dir, "other"))); got != "[{-200}]" {
+		f.Errorf("the negative sum is %s", got)
+	}
+}
+
+const bothSigns = "2026-01-01 00:00:01,a,1\n2026-01-01 00:00:02,a,-200\n"
+
+func TestStatementsKeepTheirOwnStateWhenTheyAreReorderedOrAdded(t *testing.T) {
+	set := func(statements string) string { return "EXECUTE STATEMENT SET BEGIN " + statements + " END" }
+	for name, scripts := range map[string][2]string{
+		"in a set":  {set(positives + negatives), set(negatives + positives)},
+		"in a row":  {positives + negatives, negatives + positives},
+		"one added": {positives, negatives + positives},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFolder(t)
+			f.write("in/1.csv", bothSigns)
+			f.script("", "", otherTable+scripts[0])
+			f.run(0, "--once")
+			f.script("", "", otherTable+scripts[1])
+			f.wantSigns(func() { f.run(0, "--once") })
+		})
+	}
+}
+
+func TestTwoScriptsInOneFolderDoNotShareState(t *testing.T) {
+	f := newFolder(t)
+	runBoth := func() {
+		f.script("", "", otherTable+negatives)
+		f.write("other.sql", testkit.ReadFile(t, filepath.Join(f.dir, "job.sql")))
+		f.script("", "", positives)
+		f.run(0, "--once")
+		testkit.Run(t, f.dir, "run", "other.sql", "--once")
+	}
+	f.write("in/1.csv", bothSigns)
+	runBoth()
+	f.wantSigns(runBoth)
+}
+
+func TestAnEditThatCouldNotRetractEarlierRowsIsRefused(t *testing.T) {
+	f := newFolder(t)
+	f.write("in/1.csv", bothSigns)
+	f.script("", ", 'output-mode' = 'update'", runningSum)
+	f.run(0, "--once")
+	f.script("", ", 'output-mode' = 'update'", strings.Replace(runningSum, "SUM(v)", "SUM(v) * 100", 1))
+	wantText(t, &f.run(exitFailed, "--once").Err, "the means to retract")
+}
+
+func TestProcessingTimeWindowsDoNotRunAheadOfTheClock(t *testing.T) {
+	f := newFolder(t)
+	f.script("", "", `CREATE VIEW stamped AS SELECT v, PROCTIME() AS arrived FROM t;
+		SELECT window_start <= LOCALTIMESTAMP AS begun FROM TABLE(TUMBLE(TABLE stamped, DESCRIPTOR(arrived), INTERVAL '1' DAY)) GROUP BY window_start, window_end`)
+	for run := range 3 {
+		f.write(fmt.Sprintf("in/%d.csv", run), bothSigns)
+		wantText(t, &f.run(0, "--data-dir", "state").Out, `{"begun":true}`)
+	}
+}

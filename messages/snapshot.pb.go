@@ -179,6 +179,8 @@ type Part struct {
 	Sections      []*Section             `protobuf:"bytes,5,rep,name=sections,proto3" json:"sections,omitempty"`
 	Output        bool                   `protobuf:"varint,6,opt,name=output,proto3" json:"output,omitempty"`  // It is a sink's staged output, which is of no use once published.
 	Holders       []string               `protobuf:"bytes,7,rep,name=holders,proto3" json:"holders,omitempty"` // The nodes that have its chunks, in a cluster.
+	SinkNumber    uint32                 `protobuf:"varint,8,opt,name=sink_number,json=sinkNumber,proto3" json:"sink_number,omitempty"`
+	Lineage       string                 `protobuf:"bytes,9,opt,name=lineage,proto3" json:"lineage,omitempty"` // For a sink that takes retractions, the steps that made its rows.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -260,6 +262,20 @@ func (x *Part) GetHolders() []string {
 		return x.Holders
 	}
 	return nil
+}
+
+func (x *Part) GetSinkNumber() uint32 {
+	if x != nil {
+		return x.SinkNumber
+	}
+	return 0
+}
+
+func (x *Part) GetLineage() string {
+	if x != nil {
+		return x.Lineage
+	}
+	return ""
 }
 
 // Section is a chain of chunks, oldest first: a base, then what changed in each later epoch.
@@ -506,6 +522,51 @@ func (x *SplitState) GetWatermark() int64 {
 	return 0
 }
 
+// JobIndex lists the jobs that scripts have run in a data directory.
+type JobIndex struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Jobs          []*JobIndex_Entry      `protobuf:"bytes,1,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobIndex) Reset() {
+	*x = JobIndex{}
+	mi := &file_millrace_snapshot_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobIndex) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobIndex) ProtoMessage() {}
+
+func (x *JobIndex) ProtoReflect() protoreflect.Message {
+	mi := &file_millrace_snapshot_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobIndex.ProtoReflect.Descriptor instead.
+func (*JobIndex) Descriptor() ([]byte, []int) {
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *JobIndex) GetJobs() []*JobIndex_Entry {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
 // Sealed wraps a stored record.
 type Sealed struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -518,7 +579,7 @@ type Sealed struct {
 
 func (x *Sealed) Reset() {
 	*x = Sealed{}
-	mi := &file_millrace_snapshot_proto_msgTypes[7]
+	mi := &file_millrace_snapshot_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -530,7 +591,7 @@ func (x *Sealed) String() string {
 func (*Sealed) ProtoMessage() {}
 
 func (x *Sealed) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[7]
+	mi := &file_millrace_snapshot_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -543,7 +604,7 @@ func (x *Sealed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sealed.ProtoReflect.Descriptor instead.
 func (*Sealed) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{7}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Sealed) GetFormatVersion() uint32 {
@@ -567,6 +628,66 @@ func (x *Sealed) GetChecksum() uint64 {
 	return 0
 }
 
+type JobIndex_Entry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Script        string                 `protobuf:"bytes,2,opt,name=script,proto3" json:"script,omitempty"`
+	States        []string               `protobuf:"bytes,3,rep,name=states,proto3" json:"states,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobIndex_Entry) Reset() {
+	*x = JobIndex_Entry{}
+	mi := &file_millrace_snapshot_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobIndex_Entry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobIndex_Entry) ProtoMessage() {}
+
+func (x *JobIndex_Entry) ProtoReflect() protoreflect.Message {
+	mi := &file_millrace_snapshot_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobIndex_Entry.ProtoReflect.Descriptor instead.
+func (*JobIndex_Entry) Descriptor() ([]byte, []int) {
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{7, 0}
+}
+
+func (x *JobIndex_Entry) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *JobIndex_Entry) GetScript() string {
+	if x != nil {
+		return x.Script
+	}
+	return ""
+}
+
+func (x *JobIndex_Entry) GetStates() []string {
+	if x != nil {
+		return x.States
+	}
+	return nil
+}
+
 var File_millrace_snapshot_proto protoreflect.FileDescriptor
 
 const file_millrace_snapshot_proto_rawDesc = "" +
@@ -587,7 +708,7 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"generation\x18\x02 \x01(\x04R\n" +
 	"generation\x12&\n" +
 	"\x0ftaken_at_millis\x18\x03 \x01(\x03R\rtakenAtMillis\x12$\n" +
-	"\x05parts\x18\x04 \x03(\v2\x0e.millrace.PartR\x05parts\"\xe7\x01\n" +
+	"\x05parts\x18\x04 \x03(\v2\x0e.millrace.PartR\x05parts\"\xa2\x02\n" +
 	"\x04Part\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12&\n" +
 	"\x0ffirst_key_group\x18\x02 \x01(\rR\rfirstKeyGroup\x12\"\n" +
@@ -595,7 +716,10 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"\twatermark\x18\x04 \x01(\x12R\twatermark\x12-\n" +
 	"\bsections\x18\x05 \x03(\v2\x11.millrace.SectionR\bsections\x12\x16\n" +
 	"\x06output\x18\x06 \x01(\bR\x06output\x12\x18\n" +
-	"\aholders\x18\a \x03(\tR\aholders\"I\n" +
+	"\aholders\x18\a \x03(\tR\aholders\x12\x1f\n" +
+	"\vsink_number\x18\b \x01(\rR\n" +
+	"sinkNumber\x12\x18\n" +
+	"\alineage\x18\t \x01(\tR\alineage\"I\n" +
 	"\aSection\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06chunks\x18\x02 \x03(\v2\x12.millrace.ChunkRefR\x06chunks\"\x9c\x01\n" +
@@ -614,7 +738,13 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"SplitState\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\fR\bposition\x12\x1c\n" +
-	"\twatermark\x18\x03 \x01(\x12R\twatermark\"c\n" +
+	"\twatermark\x18\x03 \x01(\x12R\twatermark\"\x85\x01\n" +
+	"\bJobIndex\x12,\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x18.millrace.JobIndex.EntryR\x04jobs\x1aK\n" +
+	"\x05Entry\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06script\x18\x02 \x01(\tR\x06script\x12\x16\n" +
+	"\x06states\x18\x03 \x03(\tR\x06states\"c\n" +
 	"\x06Sealed\x12%\n" +
 	"\x0eformat_version\x18\x01 \x01(\rR\rformatVersion\x12\x16\n" +
 	"\x06record\x18\x02 \x01(\fR\x06record\x12\x1a\n" +
@@ -632,27 +762,30 @@ func file_millrace_snapshot_proto_rawDescGZIP() []byte {
 	return file_millrace_snapshot_proto_rawDescData
 }
 
-var file_millrace_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_millrace_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_millrace_snapshot_proto_goTypes = []any{
-	(*JobRecord)(nil),  // 0: millrace.JobRecord
-	(*Manifest)(nil),   // 1: millrace.Manifest
-	(*Part)(nil),       // 2: millrace.Part
-	(*Section)(nil),    // 3: millrace.Section
-	(*ChunkRef)(nil),   // 4: millrace.ChunkRef
-	(*Chunk)(nil),      // 5: millrace.Chunk
-	(*SplitState)(nil), // 6: millrace.SplitState
-	(*Sealed)(nil),     // 7: millrace.Sealed
+	(*JobRecord)(nil),      // 0: millrace.JobRecord
+	(*Manifest)(nil),       // 1: millrace.Manifest
+	(*Part)(nil),           // 2: millrace.Part
+	(*Section)(nil),        // 3: millrace.Section
+	(*ChunkRef)(nil),       // 4: millrace.ChunkRef
+	(*Chunk)(nil),          // 5: millrace.Chunk
+	(*SplitState)(nil),     // 6: millrace.SplitState
+	(*JobIndex)(nil),       // 7: millrace.JobIndex
+	(*Sealed)(nil),         // 8: millrace.Sealed
+	(*JobIndex_Entry)(nil), // 9: millrace.JobIndex.Entry
 }
 var file_millrace_snapshot_proto_depIdxs = []int32{
 	1, // 0: millrace.JobRecord.committed:type_name -> millrace.Manifest
 	2, // 1: millrace.Manifest.parts:type_name -> millrace.Part
 	3, // 2: millrace.Part.sections:type_name -> millrace.Section
 	4, // 3: millrace.Section.chunks:type_name -> millrace.ChunkRef
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	9, // 4: millrace.JobIndex.jobs:type_name -> millrace.JobIndex.Entry
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_millrace_snapshot_proto_init() }
@@ -666,7 +799,7 @@ func file_millrace_snapshot_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_millrace_snapshot_proto_rawDesc), len(file_millrace_snapshot_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -218,3 +218,16 @@ func TestOneProcessAtATime(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestFilesThatAKillLeftEmptyDoNoHarm(t *testing.T) {
+	dir := t.TempDir()
+	store, err := Open(dir)
+	check(t, err)
+	manifest := putItem(t, store.Chunks("job"), 1, bytes.Repeat([]byte("x"), 1<<16))
+	check(t, store.Close())
+	for _, name := range []string{"00009.mem", "000009.vlog"} {
+		check(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
+	}
+	_, err = Items(t.Context(), open(t, dir).Chunks("job"), manifest.Parts)
+	check(t, err)
+}

@@ -35,17 +35,23 @@ type Store struct {
 func Open(dir string) (*Store, error) {
 	s := &Store{dir: dir}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the data directory must be a folder that can be written: %w", err)
 	}
 	if err := s.checkRoom(0); err != nil {
 		return nil, err
 	}
 	// A few large values, written once and seldom read, need none of Badger's caches and little of its tree.
-	var err error
-	s.db, err = badger.Open(badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(true).
+	settings := badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(true).
 		WithMemTableSize(8 << 20).WithNumMemtables(2).WithValueThreshold(4 << 10).WithValueLogFileSize(valueLogBytes).
 		WithCompression(options.None).WithBlockCacheSize(0).WithNumCompactors(2).WithDetectConflicts(false).
-		WithMetricsEnabled(false).WithVerifyValueChecksum(true).WithChecksumVerificationMode(options.OnBlockRead))
+		WithMetricsEnabled(false).WithVerifyValueChecksum(true).WithChecksumVerificationMode(options.OnBlockRead)
+	var err error
+	// A kill can leave a memtable or a value log empty. Badger refuses such a file, but fills it in as it does so.
+	for range 4 {
+		if s.db, err = badger.Open(settings); err == nil || !strings.Contains(err.Error(), "Create a new file") {
+			break
+		}
+	}
 	if err != nil && strings.Contains(err.Error(), "Another process is using") {
 		return nil, fmt.Errorf("%s is in use by another process; stop that one, or use another data directory", dir)
 	}

@@ -6,7 +6,10 @@ package dataflow
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/operators"
@@ -68,6 +71,8 @@ type Node struct {
 	// State names what the node saves by what that means, so that an edited job finds it again. It is empty if the
 	// node saves nothing. Frees says when the state shrinks.
 	State, Frees string
+	// Lineage is set on a sink that holds rows which later changes must match, and describes what makes them.
+	Lineage string
 	// Unbounded says that the state can grow for as long as input comes.
 	Unbounded bool
 	// Feeds is the node whose restored watermark this one judges rows by, if that is not itself.
@@ -77,7 +82,11 @@ type Node struct {
 	// Ticks says that the operator reads the clock, and needs signals while no input comes.
 	Ticks bool
 
-	job *Job
+	// Stamps says that it replaces event time with the clock's.
+	Stamps bool
+
+	job     *Job
+	meaning string // State, before it was told from its twins'.
 }
 
 // Exchange is how a node gets its input.
@@ -107,15 +116,41 @@ func (j *Job) add(n *Node) *Node {
 	if n.Exchange == ByKey && n.Keys == 0 {
 		n.Exchange = Gather
 	}
-	for base, twin := n.State, 2; n.State != "" && j.hasState(n.State); twin++ {
-		n.State = fmt.Sprintf("%s #%d", base, twin)
+	n.job, j.Nodes, n.meaning = j, append(j.Nodes, n), n.State
+	if twins := j.twinsOf(n); len(twins) > 1 {
+		tellApart(twins)
 	}
-	n.job, j.Nodes = j, append(j.Nodes, n)
 	return n
 }
 
-func (j *Job) hasState(name string) bool {
-	return slices.ContainsFunc(j.Nodes, func(n *Node) bool { return n.State == name })
+func (j *Job) twinsOf(n *Node) []*Node {
+	if n.meaning == "" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(j.Nodes), func(other *Node) bool { return other.meaning != n.meaning })
+}
+
+// tellApart names states that mean the same by the steps that feed them, such as filters, so that reordering a job
+// never swaps them. Only those that are fed alike, and sinks, go by their places.
+func tellApart(twins []*Node) {
+	taken := map[string]int{}
+	for _, twin := range twins {
+		if twin.State = twin.meaning; twin.Operator != nil {
+			steps := slices.DeleteFunc(twin.upstream(), func(n *Node) bool { return n.Scan != nil })
+			twin.State += fmt.Sprintf(", after steps %08x", uint32(xxh3.HashString(labels(steps))))
+		}
+		if taken[twin.State]++; taken[twin.State] > 1 {
+			twin.State += fmt.Sprintf(" #%d", taken[twin.State])
+		}
+	}
+}
+
+func labels(nodes []*Node) string {
+	all := make([]string, len(nodes))
+	for i, n := range nodes {
+		all[i] = n.Label
+	}
+	return strings.Join(all, "; ")
 }
 
 // upstream returns the node and all that its rows come from, in the job's order.
@@ -137,6 +172,11 @@ func (n *Node) Scans() (scans []*Scan) {
 		}
 	}
 	return scans
+}
+
+// FollowsClock reports whether the node's watermark is processing time.
+func (n *Node) FollowsClock() bool {
+	return n.job != nil && slices.ContainsFunc(n.upstream(), func(node *Node) bool { return node.Stamps })
 }
 
 // Companions returns the scans whose watermarks meet that of the given one, itself included; none if it has none.

@@ -100,7 +100,7 @@ func (j *Job) describe(w *Window) string {
 
 // stampProcessingTime appends the clock's reading, in a stage that is partitioned by the first keys columns.
 func (n *Node) stampProcessingTime(keys int) *Node {
-	return n.then(&Node{Label: "stamp processing time", Exchange: ByKey, Keys: keys, Ticks: true,
+	return n.then(&Node{Label: "stamp processing time", Exchange: ByKey, Keys: keys, Ticks: true, Stamps: true,
 		Columns:  append(slices.Clone(n.Columns), types.Field{Name: "now", Type: types.TimestampLTZ(3)}),
 		Operator: func(env operators.Env) operators.Operator { return operators.NewProcessingTime(env) }})
 }

@@ -2,7 +2,7 @@ package dataflow
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/operators"
@@ -38,6 +38,7 @@ func (n *Node) Write(output Output) {
 	}
 	switch {
 	case sink.Mode() == connectors.Update && n.Updating && !keyed:
+		node.Lineage = input.lineage()
 		input, node.Exchange = input.then(&Node{Label: "net each epoch's changes", Columns: n.Columns, Exchange: Gather,
 			Operator: func(operators.Env) operators.Operator { return operators.NewNetChanges(columns) }}), Fused
 	case sink.Mode() == connectors.Complete:
@@ -51,14 +52,9 @@ func (n *Node) Write(output Output) {
 // lineage describes the steps that make a node's retractions. Those match the rows that were saved downstream only
 // for as long as the steps stay the same.
 func (n *Node) lineage() string {
-	var steps []string
-	for _, node := range n.upstream() {
-		if node.Updating {
-			steps = append(steps, node.Label)
-		}
-	}
+	steps := slices.DeleteFunc(n.upstream(), func(node *Node) bool { return !node.Updating })
 	if len(steps) == 0 {
 		return ""
 	}
-	return ", from " + strings.Join(steps, "; ")
+	return ", from " + labels(steps)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -53,10 +54,11 @@ func (w *deadLetterWriter) ensureOpen() error {
 		return nil
 	}
 	opened, err := w.open()
-	if err == nil {
-		w.Writer = opened
+	if err != nil {
+		return fmt.Errorf("late rows and bad records are kept in %s, and cannot be: %w; give the job a data directory that it can write", w.dir, err)
 	}
-	return err
+	w.Writer = opened
+	return nil
 }
 
 func (w *deadLetterWriter) Write(rows *column.Batch) error {

@@ -50,6 +50,9 @@ func Run(ctx context.Context, job *dataflow.Job, options Options) actors.Outcome
 	}
 	host := actors.Host{System: actors.NewSystem(), Chunks: catalog.chunks(), Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), Tuning: options.Tuning,
 		DeadLetters: DeadLetterFolder(options.DeadLetterDir, job.DeadLetterRetention)}
+	for _, state := range layout.Added() {
+		host.Log.Info("this is new, and knows nothing of the input that earlier runs read: " + state)
+	}
 	host.Workers = cmp.Or(host.Workers, min(parallelism, runtime.GOMAXPROCS(0)))
 
 	supervision := actors.Supervision{Catalog: catalog, EpochInterval: job.EpochInterval, Progress: options.Progress, PollInterval: 100 * time.Millisecond}
@@ -73,6 +76,8 @@ func Run(ctx context.Context, job *dataflow.Job, options Options) actors.Outcome
 	} else {
 		coordinator.Stop()
 	}
+	slow := time.AfterFunc(time.Second, func() { host.Log.Info("stopping, once the output that is under way has been written and committed") })
+	defer slow.Stop()
 	return <-coordinator.Done
 }
 
