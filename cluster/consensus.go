@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -34,7 +35,21 @@ type consensus struct {
 
 type raftInstance struct {
 	*raft.Raft
-	logs *raftboltdb.BoltStore
+	logs   *raftboltdb.BoltStore
+	halted context.Context
+	halt   context.CancelFunc
+}
+
+// wait returns a request's outcome. Raft never answers one that was still queued when it shut down.
+func (r *raftInstance) wait(request raft.Future) error {
+	outcome := make(chan error, 1)
+	go func() { outcome <- request.Error() }()
+	select {
+	case err := <-outcome:
+		return err
+	case <-r.halted.Done():
+		return raft.ErrRaftShutdown
+	}
 }
 
 const nodeRecordName = "node"
@@ -103,6 +118,7 @@ func (c *consensus) start(alone bool) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("opening the catalog in %s: %w", c.dir(), err), transport.Close(), logs.Close())
 	}
+	instance.halted, instance.halt = context.WithCancel(context.Background())
 	// The filter is all that is wanted of the observer: it is called for each change of state or leader.
 	instance.RegisterObserver(raft.NewObserver(nil, false, func(*raft.Observation) bool {
 		c.node.changed.fire()
@@ -117,6 +133,7 @@ func (c *consensus) halt() error {
 	if instance == nil {
 		return nil
 	}
+	defer instance.halt()
 	return errors.Join(instance.Shutdown().Error(), instance.logs.Close())
 }
 
@@ -223,8 +240,9 @@ func (c *consensus) apply(command *messages.Command) (*messages.Catalog, error) 
 	if err != nil {
 		return nil, err
 	}
-	future := c.current.Load().Apply(data, 10*time.Second)
-	if err := future.Error(); err != nil {
+	instance := c.current.Load()
+	future := instance.Apply(data, 10*time.Second)
+	if err := instance.wait(future); err != nil {
 		return nil, fmt.Errorf("writing to the catalog: %w", err)
 	}
 	outcome := future.Response().(applied)

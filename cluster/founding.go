@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/hashicorp/memberlist"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -15,20 +17,75 @@ import (
 	"github.com/millrace-engine/millrace/messages"
 )
 
+// A node that would found a cluster alone may be a wiped member of one. Its old peers then probe its address several
+// times a second, under its old ID, and once they have given that up for dead they call on it to join.
+const (
+	firstCallPatience = 1500 * time.Millisecond
+	nextCallPatience  = 3 * time.Second
+)
+
+// deadline is a time that can only be put off.
+type deadline struct {
+	mutex sync.Mutex
+	at    time.Time
+}
+
+func (d *deadline) postpone(wait time.Duration) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if at := time.Now().Add(wait); at.After(d.at) {
+		d.at = at
+	}
+}
+
+func (d *deadline) due() bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return time.Now().After(d.at)
+}
+
+// overheard is a gossip transport that tells of each packet, even one that memberlist ignores as meant for another node.
+type overheard struct {
+	*memberlist.NetTransport
+	packets chan *memberlist.Packet
+	closed  chan struct{}
+}
+
+func overhear(transport *memberlist.NetTransport, heard func()) overheard {
+	o := overheard{transport, make(chan *memberlist.Packet, 64), make(chan struct{})}
+	go func() {
+		for {
+			select {
+			case packet := <-transport.PacketCh():
+				heard()
+				o.packets <- packet
+			case <-o.closed:
+				return
+			}
+		}
+	}()
+	return o
+}
+
+func (o overheard) PacketCh() <-chan *memberlist.Packet { return o.packets }
+
+func (o overheard) Shutdown() error {
+	defer close(o.closed)
+	return o.NetTransport.Shutdown()
+}
+
 // found starts a cluster if this node is the one to. Otherwise the leader of one will admit it. It then goes on
 // watching for a recovery that this node has missed.
 func (n *Node) found() {
-	// A node with no one to join may be a wiped member, whom its old peers call on twice a second.
-	grace := time.Now()
-	if len(n.config.Join) == 0 {
-		grace = grace.Add(1200 * time.Millisecond)
+	if n.config.Expect <= 1 {
+		n.founding.postpone(firstCallPatience)
 	}
 	if n.consensus.affiliation() == nil {
 		n.log.Info("waiting to found or join a cluster", "expect", n.config.Expect, "join", n.config.Join)
 	}
 	n.always(n.ctx, func() {
 		ours := n.consensus.affiliation()
-		if ours == nil && time.Now().After(grace) && n.shouldFound() {
+		if ours == nil && n.founding.due() && n.shouldFound() {
 			n.logFailure("could not found a cluster", n.consensus.takeOver(nil))
 		}
 		for _, m := range n.gossip.alive() {

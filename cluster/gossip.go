@@ -60,8 +60,17 @@ func (n *Node) openGossip() (err error) {
 	if len(g.NodeMeta(0)) > memberlist.MetaMaxSize-64 {
 		return errors.New("the node's URL and build are too long to gossip")
 	}
-	if g.list, err = memberlist.Create(config); err != nil {
+	transport, err := memberlist.NewNetTransport(&memberlist.NetTransportConfig{BindAddrs: []string{config.BindAddr}, BindPort: config.BindPort, Logger: config.Logger})
+	if err != nil {
 		return fmt.Errorf("gossiping on %s: %w", n.bind, err)
+	}
+	config.Transport = overhear(transport, func() {
+		if len(g.alive()) <= 1 {
+			n.founding.postpone(nextCallPatience)
+		}
+	})
+	if g.list, err = memberlist.Create(config); err != nil {
+		return errors.Join(fmt.Errorf("gossiping on %s: %w", n.bind, err), transport.Shutdown())
 	}
 	n.closers = append(n.closers, func() error {
 		_ = g.list.Leave(300 * time.Millisecond) // Unheard, it is found dead soon enough.

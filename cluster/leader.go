@@ -25,7 +25,7 @@ func (l *leader) watch() {
 	for n.await(n.ctx, n.consensus.leading) {
 		instance := n.consensus.current.Load()
 		term := instance.CurrentTerm()
-		if instance.Barrier(0).Error() != nil || !l.skipLostGenerations() {
+		if instance.wait(instance.Barrier(0)) != nil || !l.skipLostGenerations() {
 			sleep(n.ctx, 50*time.Millisecond)
 			continue
 		}

@@ -61,7 +61,7 @@ func (m *membership) admission() func() error {
 				m.node.log.Warn("a node is kept out because a live one has its name", "node", candidate.Name, "address", candidate.Address)
 			}
 		case m.servers[id].Address != address: // For a voter this changes only the address.
-			return func() error { return m.raft.AddNonvoter(raft.ServerID(id), address, 0, 0).Error() }
+			return func() error { return m.raft.wait(m.raft.AddNonvoter(raft.ServerID(id), address, 0, 0)) }
 		case known.GetName() != candidate.Name || known.GetAddress() != candidate.Address:
 			return func() error {
 				return m.node.enrol(id, &messages.Enrolment{Name: candidate.Name, Address: candidate.Address})
@@ -101,6 +101,11 @@ func (m *membership) removal() func() error {
 			return func() error { return m.remove(id, leaver) }
 		}
 	}
+	for id := range m.servers { // A node can be lost between the two steps of its admission.
+		if m.enrolled[id] == nil && time.Since(m.lastSeen[id]) > deadVoterPatience {
+			return func() error { return m.raft.wait(m.raft.RemoveServer(raft.ServerID(id), 0, 0)) }
+		}
+	}
 	return nil
 }
 
@@ -120,7 +125,7 @@ func (m *membership) needed(id string) bool {
 }
 
 func (m *membership) remove(id string, leaver member) error {
-	if err := m.raft.RemoveServer(raft.ServerID(id), 0, 0).Error(); err != nil {
+	if err := m.raft.wait(m.raft.RemoveServer(raft.ServerID(id), 0, 0)); err != nil {
 		return err
 	}
 	m.node.log.Info("node has left", "node", m.enrolled[id].Name)
@@ -152,14 +157,14 @@ func (m *membership) vote() func() error {
 		wanted = 5
 	}
 	demote := func(id string) func() error {
-		return func() error { return m.raft.DemoteVoter(raft.ServerID(id), 0, 0).Error() }
+		return func() error { return m.raft.wait(m.raft.DemoteVoter(raft.ServerID(id), 0, 0)) }
 	}
 	switch {
 	case len(dead) > 0 && (len(spares) > 0 || len(voters) > wanted):
 		return demote(dead[0])
 	case len(spares) > 0 && len(voters) < wanted:
 		return func() error {
-			return m.raft.AddVoter(raft.ServerID(spares[0]), m.servers[spares[0]].Address, 0, 0).Error()
+			return m.raft.wait(m.raft.AddVoter(raft.ServerID(spares[0]), m.servers[spares[0]].Address, 0, 0))
 		}
 	case len(voters) > wanted && len(available) == len(m.servers):
 		return demote(slices.DeleteFunc(voters, func(id string) bool { return id == m.node.id })[0])
@@ -174,6 +179,6 @@ func (m *membership) handover() func() error {
 		return nil
 	}
 	return func() error {
-		return m.raft.LeadershipTransferToServer(raft.ServerID(heir), m.servers[heir].Address).Error()
+		return m.raft.wait(m.raft.LeadershipTransferToServer(raft.ServerID(heir), m.servers[heir].Address))
 	}
 }

@@ -62,6 +62,7 @@ type Node struct {
 	id      string
 	changed signal // Of anything that a loop may be waiting for: members, the catalog, leadership or links.
 
+	founding  deadline // Before which the node founds no cluster.
 	gossip    *gossip
 	consensus *consensus
 	peers     *peers

@@ -29,6 +29,9 @@ type peer struct {
 	id   string
 	conn *grpc.ClientConn
 	link *link // Nil until actors need it.
+	// keepUntil is how long it is kept without gossip's word that it is alive: the leader can name a node that this
+	// one has yet to hear of.
+	keepUntil time.Time
 }
 
 // The limits of both ends. Credits bound what is under way, and a message can hold a very large record.
@@ -64,8 +67,11 @@ func (p *peers) to(m *messages.Member) (*peer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", m.Name, err)
 	}
-	p.byBoot[m.Boot] = &peer{PeerClient: messages.NewPeerClient(conn), id: m.Id, conn: conn}
-	return p.byBoot[m.Boot], nil
+	made := &peer{PeerClient: messages.NewPeerClient(conn), id: m.Id, conn: conn}
+	if p.byBoot[m.Boot] = made; p.node.gossip.alive()[m.Id].GetBoot() != m.Boot {
+		made.keepUntil = time.Now().Add(pingInterval)
+	}
+	return made, nil
 }
 
 var errNodeDown = errors.New("the node is down")
@@ -73,18 +79,16 @@ var errNodeDown = errors.New("the node is down")
 // prune closes the connection to a node when gossip finds it dead or restarted. That ends every call that is
 // waiting for it, which a frozen process would otherwise hold for ever.
 func (p *peers) prune() {
-	seen := map[string]bool{} // The leader can name a node that this one has yet to hear of.
 	p.node.always(p.node.ctx, func() {
-		alive := p.node.gossip.alive()
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
+		alive := p.node.gossip.alive()
 		for boot, known := range p.byBoot {
 			if alive[known.id].GetBoot() == boot {
-				seen[boot] = true
-			} else if seen[boot] {
+				known.keepUntil = time.Time{}
+			} else if time.Now().After(known.keepUntil) {
 				_ = known.conn.Close()
 				delete(p.byBoot, boot)
-				delete(seen, boot)
 			}
 		}
 	})

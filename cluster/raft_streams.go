@@ -69,6 +69,9 @@ func (s *raftStreams) admit(conn net.Conn) bool {
 	var greeting messages.RaftGreeting
 	_ = conn.SetDeadline(time.Now().Add(2 * time.Second))
 	err := protodelim.UnmarshalOptions{MaxSize: 256}.UnmarshalFrom(unbuffered{conn}, &greeting)
+	if err == nil && greeting.Cluster != nil {
+		s.consensus.node.founding.postpone(nextCallPatience)
+	}
 	if err != nil || greeting.To != s.consensus.node.id || greeting.Cluster == nil || s.consensus.adopt(greeting.Cluster) != nil {
 		return false
 	}

@@ -32,8 +32,12 @@ func (n *Node) survey(ctx context.Context, spec *messages.JobSpec, graph *datafl
 		return survey{}, err
 	}
 	s := survey{answered: n.available(), objections: map[string]string{}}
+	request := &messages.ProbeRequest{Spec: spec, Paths: proofs}
+	for _, m := range s.answered {
+		request.Peers = append(request.Peers, m.Member)
+	}
 	replies, _ := askAll(ctx, n.peers, s.answered, 3*time.Second, func(ctx context.Context, peer messages.PeerClient) (*messages.ProbeReply, error) {
-		return peer.Probe(ctx, &messages.ProbeRequest{Spec: spec, Paths: proofs})
+		return peer.Probe(ctx, request)
 	})
 	for id, m := range s.answered {
 		switch reply := replies[id]; {
@@ -45,7 +49,28 @@ func (n *Node) survey(ctx context.Context, spec *messages.JobSpec, graph *datafl
 			s.objections[id] = reply.Objection
 		}
 	}
+	s.dropCutOff(n.id, replies)
 	return s, nil
+}
+
+// dropCutOff leaves out nodes until the rest all reach each other, the worst connected first and never the leader.
+// Gossip finds a node alive as long as any other reaches it, but a job needs every link.
+func (s survey) dropCutOff(leader string, replies map[string]*messages.ProbeReply) {
+	for {
+		cuts := map[string]int{}
+		for from := range s.answered {
+			for _, to := range replies[from].Unreachable {
+				if s.answered[to].Member != nil {
+					cuts[from]++
+					cuts[to]++
+				}
+			}
+		}
+		if delete(cuts, leader); len(cuts) == 0 {
+			return
+		}
+		delete(s.answered, slices.MaxFunc(slices.Sorted(maps.Keys(cuts)), func(a, b string) int { return cmp.Compare(cuts[a], cuts[b]) }))
+	}
 }
 
 const otherBuild = "it runs another build than the leader"

@@ -67,15 +67,27 @@ func (s peerServer) Link(stream messages.Peer_LinkServer) error {
 	}
 }
 
-func (s peerServer) Probe(_ context.Context, request *messages.ProbeRequest) (*messages.ProbeReply, error) {
+func (s peerServer) Probe(ctx context.Context, request *messages.ProbeRequest) (*messages.ProbeReply, error) {
+	reply, peers := new(messages.ProbeReply), map[string]member{}
+	for _, m := range request.Peers {
+		peers[m.Id] = member{Member: m}
+	}
+	answers := s.describe(ctx, peers)
+	for id := range peers {
+		if answers[id] == nil {
+			reply.Unreachable = append(reply.Unreachable, id)
+		}
+	}
 	job, err := s.compile(request.Spec)
 	if err == nil {
 		err = checkProofs(request.Paths)
 	}
 	if err != nil {
-		return &messages.ProbeReply{Objection: err.Error()}, nil
+		reply.Objection = err.Error()
+	} else {
+		reply.Plan = job.Explain()
 	}
-	return &messages.ProbeReply{Plan: job.Explain()}, nil
+	return reply, nil
 }
 
 func (s peerServer) Deploy(_ context.Context, deployment *messages.Deployment) (*emptypb.Empty, error) {

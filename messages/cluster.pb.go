@@ -1219,6 +1219,7 @@ type ProbeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Spec          *JobSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
 	Paths         []*PathProof           `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	Peers         []*Member              `protobuf:"bytes,3,rep,name=peers,proto3" json:"peers,omitempty"` // The nodes that it would have to reach.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1263,6 +1264,13 @@ func (x *ProbeRequest) GetSpec() *JobSpec {
 func (x *ProbeRequest) GetPaths() []*PathProof {
 	if x != nil {
 		return x.Paths
+	}
+	return nil
+}
+
+func (x *ProbeRequest) GetPeers() []*Member {
+	if x != nil {
+		return x.Peers
 	}
 	return nil
 }
@@ -1330,8 +1338,9 @@ func (x *PathProof) GetModifiedNanos() int64 {
 
 type ProbeReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Plan          string                 `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`           // The node's explanation of the job.
-	Objection     string                 `protobuf:"bytes,2,opt,name=objection,proto3" json:"objection,omitempty"` // Why it cannot run the job; empty if it can.
+	Plan          string                 `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`               // The node's explanation of the job.
+	Objection     string                 `protobuf:"bytes,2,opt,name=objection,proto3" json:"objection,omitempty"`     // Why it cannot run the job; empty if it can.
+	Unreachable   []string               `protobuf:"bytes,3,rep,name=unreachable,proto3" json:"unreachable,omitempty"` // The IDs of the peers that did not answer it.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1378,6 +1387,13 @@ func (x *ProbeReply) GetObjection() string {
 		return x.Objection
 	}
 	return ""
+}
+
+func (x *ProbeReply) GetUnreachable() []string {
+	if x != nil {
+		return x.Unreachable
+	}
+	return nil
 }
 
 type Deployment struct {
@@ -2338,18 +2354,20 @@ const file_millrace_cluster_proto_rawDesc = "" +
 	"\x04poll\x18\a \x01(\v2\x0e.millrace.PollH\x00R\x04poll\x12*\n" +
 	"\x06report\x18\b \x01(\v2\x10.millrace.ReportH\x00R\x06report\x12$\n" +
 	"\x04pace\x18\t \x01(\v2\x0e.millrace.PaceH\x00R\x04paceB\t\n" +
-	"\amessage\"`\n" +
+	"\amessage\"\x88\x01\n" +
 	"\fProbeRequest\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.millrace.JobSpecR\x04spec\x12)\n" +
-	"\x05paths\x18\x02 \x03(\v2\x13.millrace.PathProofR\x05paths\"`\n" +
+	"\x05paths\x18\x02 \x03(\v2\x13.millrace.PathProofR\x05paths\x12&\n" +
+	"\x05peers\x18\x03 \x03(\v2\x10.millrace.MemberR\x05peers\"`\n" +
 	"\tPathProof\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\awitness\x18\x02 \x01(\tR\awitness\x12%\n" +
-	"\x0emodified_nanos\x18\x03 \x01(\x03R\rmodifiedNanos\">\n" +
+	"\x0emodified_nanos\x18\x03 \x01(\x03R\rmodifiedNanos\"`\n" +
 	"\n" +
 	"ProbeReply\x12\x12\n" +
 	"\x04plan\x18\x01 \x01(\tR\x04plan\x12\x1c\n" +
-	"\tobjection\x18\x02 \x01(\tR\tobjection\"\xd8\x01\n" +
+	"\tobjection\x18\x02 \x01(\tR\tobjection\x12 \n" +
+	"\vunreachable\x18\x03 \x03(\tR\vunreachable\"\xd8\x01\n" +
 	"\n" +
 	"Deployment\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.millrace.JobSpecR\x04spec\x12\"\n" +
@@ -2530,60 +2548,61 @@ var file_millrace_cluster_proto_depIdxs = []int32{
 	44, // 27: millrace.Envelope.pace:type_name -> millrace.Pace
 	7,  // 28: millrace.ProbeRequest.spec:type_name -> millrace.JobSpec
 	14, // 29: millrace.ProbeRequest.paths:type_name -> millrace.PathProof
-	7,  // 30: millrace.Deployment.spec:type_name -> millrace.JobSpec
-	45, // 31: millrace.Deployment.plan:type_name -> millrace.Plan
-	9,  // 32: millrace.Deployment.placement:type_name -> millrace.Placement
-	3,  // 33: millrace.Deployment.members:type_name -> millrace.Member
-	46, // 34: millrace.ChunkSet.refs:type_name -> millrace.ChunkRef
-	2,  // 35: millrace.Description.cluster:type_name -> millrace.Affiliation
-	7,  // 36: millrace.SubmitRequest.spec:type_name -> millrace.JobSpec
-	23, // 37: millrace.JobList.jobs:type_name -> millrace.JobStatus
-	0,  // 38: millrace.JobStatus.state:type_name -> millrace.JobState
-	47, // 39: millrace.JobStatus.counts:type_name -> millrace.Counts
-	24, // 40: millrace.JobStatus.tasks:type_name -> millrace.TaskStatus
-	47, // 41: millrace.TaskStatus.counts:type_name -> millrace.Counts
-	8,  // 42: millrace.Catalog.JobsEntry.value:type_name -> millrace.Job
-	6,  // 43: millrace.Catalog.NodesEntry.value:type_name -> millrace.Enrolment
-	7,  // 44: millrace.Command.Submit.spec:type_name -> millrace.JobSpec
-	34, // 45: millrace.Command.Submit.record:type_name -> millrace.JobRecord
-	0,  // 46: millrace.Command.End.state:type_name -> millrace.JobState
-	33, // 47: millrace.Command.Rehouse.parts:type_name -> millrace.Command.Rehouse.PartsEntry
-	32, // 48: millrace.Command.Rehouse.PartsEntry.value:type_name -> millrace.Command.Holders
-	11, // 49: millrace.Peer.Link:input_type -> millrace.Frame
-	13, // 50: millrace.Peer.Probe:input_type -> millrace.ProbeRequest
-	16, // 51: millrace.Peer.Deploy:input_type -> millrace.Deployment
-	17, // 52: millrace.Peer.Check:input_type -> millrace.GenerationRef
-	17, // 53: millrace.Peer.Retire:input_type -> millrace.GenerationRef
-	18, // 54: millrace.Peer.PutChunks:input_type -> millrace.ChunkSet
-	18, // 55: millrace.Peer.GetChunk:input_type -> millrace.ChunkSet
-	36, // 56: millrace.Peer.Describe:input_type -> google.protobuf.Empty
-	36, // 57: millrace.Peer.TakeOver:input_type -> google.protobuf.Empty
-	36, // 58: millrace.Peer.Dismiss:input_type -> google.protobuf.Empty
-	21, // 59: millrace.Control.Submit:input_type -> millrace.SubmitRequest
-	36, // 60: millrace.Control.ListJobs:input_type -> google.protobuf.Empty
-	20, // 61: millrace.Control.Cancel:input_type -> millrace.Name
-	20, // 62: millrace.Control.Delete:input_type -> millrace.Name
-	20, // 63: millrace.Control.Leave:input_type -> millrace.Name
-	36, // 64: millrace.Peer.Link:output_type -> google.protobuf.Empty
-	15, // 65: millrace.Peer.Probe:output_type -> millrace.ProbeReply
-	36, // 66: millrace.Peer.Deploy:output_type -> google.protobuf.Empty
-	36, // 67: millrace.Peer.Check:output_type -> google.protobuf.Empty
-	36, // 68: millrace.Peer.Retire:output_type -> google.protobuf.Empty
-	36, // 69: millrace.Peer.PutChunks:output_type -> google.protobuf.Empty
-	18, // 70: millrace.Peer.GetChunk:output_type -> millrace.ChunkSet
-	19, // 71: millrace.Peer.Describe:output_type -> millrace.Description
-	36, // 72: millrace.Peer.TakeOver:output_type -> google.protobuf.Empty
-	36, // 73: millrace.Peer.Dismiss:output_type -> google.protobuf.Empty
-	23, // 74: millrace.Control.Submit:output_type -> millrace.JobStatus
-	22, // 75: millrace.Control.ListJobs:output_type -> millrace.JobList
-	23, // 76: millrace.Control.Cancel:output_type -> millrace.JobStatus
-	36, // 77: millrace.Control.Delete:output_type -> google.protobuf.Empty
-	36, // 78: millrace.Control.Leave:output_type -> google.protobuf.Empty
-	64, // [64:79] is the sub-list for method output_type
-	49, // [49:64] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	3,  // 30: millrace.ProbeRequest.peers:type_name -> millrace.Member
+	7,  // 31: millrace.Deployment.spec:type_name -> millrace.JobSpec
+	45, // 32: millrace.Deployment.plan:type_name -> millrace.Plan
+	9,  // 33: millrace.Deployment.placement:type_name -> millrace.Placement
+	3,  // 34: millrace.Deployment.members:type_name -> millrace.Member
+	46, // 35: millrace.ChunkSet.refs:type_name -> millrace.ChunkRef
+	2,  // 36: millrace.Description.cluster:type_name -> millrace.Affiliation
+	7,  // 37: millrace.SubmitRequest.spec:type_name -> millrace.JobSpec
+	23, // 38: millrace.JobList.jobs:type_name -> millrace.JobStatus
+	0,  // 39: millrace.JobStatus.state:type_name -> millrace.JobState
+	47, // 40: millrace.JobStatus.counts:type_name -> millrace.Counts
+	24, // 41: millrace.JobStatus.tasks:type_name -> millrace.TaskStatus
+	47, // 42: millrace.TaskStatus.counts:type_name -> millrace.Counts
+	8,  // 43: millrace.Catalog.JobsEntry.value:type_name -> millrace.Job
+	6,  // 44: millrace.Catalog.NodesEntry.value:type_name -> millrace.Enrolment
+	7,  // 45: millrace.Command.Submit.spec:type_name -> millrace.JobSpec
+	34, // 46: millrace.Command.Submit.record:type_name -> millrace.JobRecord
+	0,  // 47: millrace.Command.End.state:type_name -> millrace.JobState
+	33, // 48: millrace.Command.Rehouse.parts:type_name -> millrace.Command.Rehouse.PartsEntry
+	32, // 49: millrace.Command.Rehouse.PartsEntry.value:type_name -> millrace.Command.Holders
+	11, // 50: millrace.Peer.Link:input_type -> millrace.Frame
+	13, // 51: millrace.Peer.Probe:input_type -> millrace.ProbeRequest
+	16, // 52: millrace.Peer.Deploy:input_type -> millrace.Deployment
+	17, // 53: millrace.Peer.Check:input_type -> millrace.GenerationRef
+	17, // 54: millrace.Peer.Retire:input_type -> millrace.GenerationRef
+	18, // 55: millrace.Peer.PutChunks:input_type -> millrace.ChunkSet
+	18, // 56: millrace.Peer.GetChunk:input_type -> millrace.ChunkSet
+	36, // 57: millrace.Peer.Describe:input_type -> google.protobuf.Empty
+	36, // 58: millrace.Peer.TakeOver:input_type -> google.protobuf.Empty
+	36, // 59: millrace.Peer.Dismiss:input_type -> google.protobuf.Empty
+	21, // 60: millrace.Control.Submit:input_type -> millrace.SubmitRequest
+	36, // 61: millrace.Control.ListJobs:input_type -> google.protobuf.Empty
+	20, // 62: millrace.Control.Cancel:input_type -> millrace.Name
+	20, // 63: millrace.Control.Delete:input_type -> millrace.Name
+	20, // 64: millrace.Control.Leave:input_type -> millrace.Name
+	36, // 65: millrace.Peer.Link:output_type -> google.protobuf.Empty
+	15, // 66: millrace.Peer.Probe:output_type -> millrace.ProbeReply
+	36, // 67: millrace.Peer.Deploy:output_type -> google.protobuf.Empty
+	36, // 68: millrace.Peer.Check:output_type -> google.protobuf.Empty
+	36, // 69: millrace.Peer.Retire:output_type -> google.protobuf.Empty
+	36, // 70: millrace.Peer.PutChunks:output_type -> google.protobuf.Empty
+	18, // 71: millrace.Peer.GetChunk:output_type -> millrace.ChunkSet
+	19, // 72: millrace.Peer.Describe:output_type -> millrace.Description
+	36, // 73: millrace.Peer.TakeOver:output_type -> google.protobuf.Empty
+	36, // 74: millrace.Peer.Dismiss:output_type -> google.protobuf.Empty
+	23, // 75: millrace.Control.Submit:output_type -> millrace.JobStatus
+	22, // 76: millrace.Control.ListJobs:output_type -> millrace.JobList
+	23, // 77: millrace.Control.Cancel:output_type -> millrace.JobStatus
+	36, // 78: millrace.Control.Delete:output_type -> google.protobuf.Empty
+	36, // 79: millrace.Control.Leave:output_type -> google.protobuf.Empty
+	65, // [65:80] is the sub-list for method output_type
+	50, // [50:65] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_millrace_cluster_proto_init() }
