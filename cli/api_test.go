@@ -12,7 +12,7 @@ import (
 
 func TestTheAPIAsCurlUsesIt(t *testing.T) {
 	f := newFolder(t)
-	a := f.leadingNode("a")
+	a := f.leadingNode()
 	const endless = `{"name": "j", "script": "CREATE TABLE t (k INT) WITH ('connector' = 'datagen', 'rows-per-second' = '5'); ` +
 		`CREATE TABLE u (k INT) WITH ('connector' = 'blackhole'); INSERT INTO u SELECT k FROM t -- hunter2"}`
 	for _, step := range []struct {
@@ -55,7 +55,7 @@ func TestTheEnvironmentNamesTheServerAndTheSecret(t *testing.T) {
 	f := folder{t, t.TempDir()}
 	path, _ := f.newSecret("secret")
 	t.Setenv("MILLRACE_SECRET_FILE", path)
-	a := f.leadingNode("a")
+	a := f.leadingNode()
 	t.Setenv("MILLRACE_SERVER", a.api())
 	if nodes := testkit.Rows[console.Node](t, testkit.Run(t, f.dir, "nodes", "--format", "json").Out.String()); nodes[0].URL != "https://"+a.api() {
 		t.Errorf("got %v, want a node that serves https", nodes)

@@ -18,8 +18,11 @@ import (
 	"github.com/millrace-engine/millrace/internal/sqljob"
 )
 
-// drainTimeout bounds how long a node that is told to stop waits for its work to move.
-const drainTimeout = 8 * time.Second
+// A node that is told to stop waits this long for its work to move, and then this long for itself to close.
+const (
+	drainTimeout = 8 * time.Second
+	closeTimeout = 3 * time.Second
+)
 
 const oneCopy = "keeps one copy of each job's state, so losing its disk loses that; start another node with --join to keep two"
 
@@ -117,7 +120,20 @@ func (f *nodeFlags) run(ctx context.Context, screen *terminal) (err error) {
 	f.Log.Info("node has started", "node", node.Name(), "bind", f.Bind, "api", api.URL, "build", f.Build)
 	err = attend(ctx, node, api, f.Log)
 	api.Close() // Before the node, which a reply to `leave` still needs.
-	return errors.Join(err, node.Close())
+	return errors.Join(err, closeSoon(node, f.Log))
+}
+
+// closeSoon does not let a stuck task keep the process alive. Exiting without it is as safe as a crash.
+func closeSoon(node *cluster.Node, log *slog.Logger) error {
+	closed := make(chan error, 1)
+	go func() { closed <- node.Close() }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(closeTimeout):
+		log.Warn("part of the node did not close in time; exiting without it")
+		return nil
+	}
 }
 
 // publicHost is the host that other machines know this one by, if the flags say.

@@ -40,9 +40,9 @@ func (f folder) newSecret(name string) (path string, secret *cluster.Secret) {
 	return path, must(cluster.ReadSecret(path))
 }
 
-// leadingNode starts a node alone, with any flags that its clients share.
-func (f folder) leadingNode(name string, flags ...string) *node {
-	n := f.newNode(name, flags...).start()
+// leadingNode starts node a alone, with any flags that its clients share.
+func (f folder) leadingNode(flags ...string) *node {
+	n := f.newNode("a", flags...).start()
 	n.clientFlags = flags
 	awaitText(f.T, n.Process, "keeps one copy")
 	return n
@@ -138,7 +138,7 @@ var everyEndpoint = [][2]string{{"GET", "/api/jobs"}, {"POST", "/api/jobs"}, {"G
 func TestGRPCAndRaftRefuseAClientWithoutTheSecret(t *testing.T) {
 	f := newFolder(t)
 	path, secret := f.newSecret("right")
-	a, member := f.leadingNode("a", "--secret-file", path), must(secret.ServerTLS())
+	a, member := f.leadingNode("--secret-file", path), must(secret.ServerTLS())
 	description := must(a.callGRPC(member))
 	if err := a.callRaft(member, description); err != nil {
 		t.Fatalf("Raft refuses the right secret: %v", err)
@@ -160,7 +160,7 @@ func TestGossipRefusesAClientWithoutTheSecret(t *testing.T) {
 		t.Fatalf("a node with no secret should answer: %v, %v", udp, tcp)
 	}
 	path, _ := f.newSecret("right")
-	a := f.leadingNode("a", "--secret-file", path)
+	a := f.leadingNode("--secret-file", path)
 	for name, key := range map[string][]byte{"no key": nil, "another key": []byte(rand.Text()[:16] + rand.Text()[:16])} {
 		if udp, tcp := a.callGossip(key); udp == nil || tcp == nil {
 			t.Errorf("gossip answers with %s: over UDP %v, over TCP %v", name, udp, tcp)
@@ -175,7 +175,7 @@ func TestOnlyANodeWithTheSecretJoins(t *testing.T) {
 	f := newFolder(t)
 	right, _ := f.newSecret("right")
 	wrong, _ := f.newSecret("wrong")
-	a := f.leadingNode("a", "--secret-file", right)
+	a := f.leadingNode("--secret-file", right)
 	awaitText(t, f.newNode("wrong", "--secret-file", wrong).start("--join", a.bind).Process, "same secret")
 	awaitText(t, f.newNode("none").start("--join", a.bind).Process, "same secret")
 	f.newNode("b", "--secret-file", right).start("--join", a.bind)
@@ -196,7 +196,7 @@ func TestTheAPIRefusesAClientWithoutTheSecret(t *testing.T) {
 	f := newFolder(t)
 	path, _ := f.newSecret("right")
 	wrongPath, wrong := f.newSecret("wrong")
-	a := f.leadingNode("a", "--secret-file", path)
+	a := f.leadingNode("--secret-file", path)
 
 	asCurl := &tls.Config{RootCAs: x509.NewCertPool()}
 	asCurl.RootCAs.AppendCertsFromPEM([]byte(testkit.Run(t, f.dir, "secret", "--ca", path).Out.String()))
@@ -223,7 +223,7 @@ func TestTheAPIRefusesAClientWithoutTheSecret(t *testing.T) {
 
 func TestWebPagesCannotUseAnAPIWithNoSecret(t *testing.T) {
 	f := newFolder(t)
-	a := f.leadingNode("a")
+	a := f.leadingNode()
 	_, port, _ := net.SplitHostPort(a.api())
 	for _, endpoint := range everyEndpoint {
 		for _, headers := range [][]string{

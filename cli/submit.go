@@ -13,7 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/console"
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/sqljob"
 )
 
@@ -66,6 +68,9 @@ func (f *submitFlags) prepare(command *cobra.Command, file string) (err error) {
 
 func (f *submitFlags) run(ctx context.Context, r remote) error {
 	script, graph, err := sqljob.Compiler{Registry: Registry(), Stdout: io.Discard, Stderr: io.Discard}.Script(f.Spec())
+	if errors.Is(err, connectors.ErrUnsetVariable) { // Only the nodes need have it, and they check the script too.
+		return f.submit(ctx, r, new(dataflow.Job))
+	}
 	if err == nil && len(script.Steps) == 0 {
 		err = fmt.Errorf("%s has no INSERT, so there is nothing to run", f.ScriptName)
 	}
@@ -85,6 +90,11 @@ func (f *submitFlags) run(ctx context.Context, r remote) error {
 		log.Info("the script only explains, so no job was submitted")
 		return nil
 	}
+	return f.submit(ctx, r, graph)
+}
+
+func (f *submitFlags) submit(ctx context.Context, r remote, graph *dataflow.Job) error {
+	log := r.logger()
 	job, err := r.Submit(ctx, f.Submission)
 	if err != nil {
 		return err

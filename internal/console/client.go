@@ -121,7 +121,7 @@ func (c *Client) call(ctx context.Context, method, path string, body []byte, int
 	case json.Unmarshal(text, refusal) == nil && refusal.Message != "":
 		return refusal
 	case bytes.Contains(text, []byte("HTTP request to an HTTPS server")):
-		return fmt.Errorf("the node at %s has a secret, and so speaks only https; %s, and leave http:// out of --server", c.server, giveSecret)
+		return fmt.Errorf("the node at %s has a secret, and so speaks only https; %s, and put no http:// in --server", c.server, giveSecret)
 	}
 	return fmt.Errorf("%s answered %s, and not as a Millrace node would; %s", c.server, response.Status, giveServer)
 }
