@@ -30,6 +30,9 @@ type Batch struct {
 	Origins *Vector  // Of [OriginType]. Nil or empty unless some row was behind its split's watermark.
 	Partial bool     // The rows are partial aggregates, not input rows.
 	Input   int      // Which of an operator's inputs the rows came by. The runtime sets it; copies do not keep it.
+	// Values, if set, stands in for the first column: it is a *[]T that one Go step hands to those fused to it. Such a
+	// batch is never copied or sent.
+	Values any
 }
 
 // OriginType is what a row that may turn out late carries with it: its split's watermark as it was read, and enough
