@@ -69,7 +69,7 @@ func (j *Interval) Advance(s operators.Signal) operators.Signal {
 	case s.Watermark == windowing.End:
 		// Rows that have been emitted alone must find no partner if the job is given more. Others can wait for it.
 		if j.Kind != Inner && j.Kind != Semi {
-			j.watermark = max(j.watermark, j.latest+1)
+			j.watermark = max(j.watermark, j.latest[left]+1, j.latest[right]+1)
 		}
 	case j.timing.basis == arrivalTime:
 		j.watermark = max(j.watermark, j.env.Now())
@@ -119,7 +119,7 @@ func (j *Interval) sweep(input int) {
 	}
 	if j.subset = waiting; state.Sparse(len(waiting), store.Len()) {
 		store.Keep(waiting)
-		j.unmatched[input] = windowing.Timers[int32]{}
+		j.linked[input], j.unmatched[input] = 0, windowing.Timers[int32]{}
 		for id := range store.Len() {
 			j.schedule(input, int32(id))
 		}
@@ -136,7 +136,7 @@ func (j *Interval) Restore(section state.Section) error {
 		if until := j.stores[input].Notes[untilNote][id]; until < section.Watermark {
 			j.stores[input].Free(id)
 		} else {
-			j.latest = max(j.latest, until)
+			j.latest[input] = max(j.latest[input], until)
 			j.schedule(input, id)
 		}
 	})

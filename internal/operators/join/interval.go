@@ -24,10 +24,11 @@ type Interval struct {
 	env        operators.Env
 	timing     timing
 	reach      [2]int64 // How far past a row's time that of its partner can be, by input.
-	bucketBits int
+	bucketBits int      // A bucket is a few intervals long, so that most rows look in only one.
 
 	watermark int64
-	latest    int64                      // The last time that any row has waited for.
+	latest    [2]int64                   // The last time that any row of each input has waited for.
+	linked    [2]int                     // How many rows of each store are known to be in their chains.
 	unmatched [2]windowing.Timers[int32] // Rows to emit alone unless they find a partner, by when they stop waiting.
 	sweepAt   [2]int                     // The size at which a store is next searched for expired rows.
 
@@ -75,9 +76,9 @@ func newInterval(env operators.Env, spec Spec, t timing, reach [2]int64) *Interv
 			}
 		}
 	}
-	return &Interval{core: newCore(spec, shapes), env: env, timing: t, reach: reach, watermark: env.Watermark, latest: windowing.Beginning,
-		bucketBits: bits.Len64(uint64(max(reach[left]+reach[right], 0))),
-		bucketed:   column.Batch{Columns: slices.Repeat([]*column.Vector{column.New(types.BigInt)}, keys+1)}}
+	return &Interval{core: newCore(spec, shapes), env: env, timing: t, reach: reach, watermark: env.Watermark,
+		latest: [2]int64{windowing.Beginning, windowing.Beginning}, bucketBits: bits.Len64(4 * uint64(max(reach[left]+reach[right], 0))),
+		bucketed: column.Batch{Columns: slices.Repeat([]*column.Vector{column.New(types.BigInt)}, keys+1)}}
 }
 
 // Push implements [operators.Operator].
@@ -144,8 +145,8 @@ func (j *Interval) keep(input int, buckets []int64) {
 	for i, id := range j.ids {
 		if row := j.usable[i]; !own.Living(id) {
 			froms[id], untils[id] = j.froms[row], j.times[row]+j.reach[input]
-			j.latest = max(j.latest, untils[id])
-			own.Link(id)
+			j.latest[input] = max(j.latest[input], untils[id])
+			own.Hold(id)
 			j.rows, fresh = append(j.rows, row), append(fresh, id)
 		}
 	}
@@ -154,6 +155,17 @@ func (j *Interval) keep(input int, buckets []int64) {
 
 // search starts the new rows down the one or two buckets that their partners can be in.
 func (j *Interval) search(input int, buckets []int64) {
+	// While one input runs ahead, its rows need not look, and so the other's are never put in chains.
+	if !slices.ContainsFunc(j.rows, func(row int32) bool { return j.froms[row] <= j.latest[1-input] }) {
+		return
+	}
+	other := j.stores[1-input]
+	for id := int32(j.linked[1-input]); int(id) < other.Len(); id++ {
+		if other.Living(id) && !other.Linked(id) {
+			other.Link(id)
+		}
+	}
+	j.linked[1-input] = other.Len()
 	for _, row := range j.rows {
 		buckets[row] = (j.times[row] + j.reach[input]) >> j.bucketBits
 	}
@@ -190,8 +202,10 @@ func (j *Interval) step() (more bool, err error) {
 		j.meet()
 		return true, nil
 	}
-	for _, id := range j.ids {
-		j.schedule(input, id)
+	if j.Kind.keepsUnmatched(input) {
+		for _, id := range j.ids {
+			j.schedule(input, id)
+		}
 	}
 	j.ids = j.ids[:0]
 	return j.giveUp(left) || j.giveUp(right), nil

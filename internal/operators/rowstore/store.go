@@ -47,9 +47,10 @@ type Store struct {
 	changes  state.Changes
 	saved    int // Rows from here on have never been saved, so their freeing need not be.
 
-	hashes       []uint64
-	fresh, slots []int32
-	moved        *contents
+	hashes      []uint64
+	rows, slots []int32
+	keys        []*column.Vector
+	moved       *contents
 }
 
 type link struct{ slot, next, previous int32 }
@@ -57,7 +58,7 @@ type link struct{ slot, next, previous int32 }
 // New returns an empty store.
 func New(shape Shape) *Store {
 	s := &Store{shape: shape, Notes: make([][]int64, shape.Notes), index: state.NewTable(shape.Columns[:shape.Keys]),
-		Columns: column.NewVectors(shape.Columns), moved: newContents(shape)}
+		Columns: column.NewVectors(shape.Columns), keys: column.NewVectors(shape.Columns[:shape.Keys]), moved: newContents(shape)}
 	if shape.Distinct {
 		s.identity = state.NewTable(shape.Columns)
 		s.Columns = s.identity.Keys
@@ -68,56 +69,74 @@ func New(shape Shape) *Store {
 // Len returns the number of ids, those of freed rows included.
 func (s *Store) Len() int { return len(s.status) }
 
-// Add overwrites ids with one for each of the given rows of b. A new row is free until it is held or linked.
+// Add overwrites ids with one for each of the given rows of b, which are in rising order. A new row is free until it
+// is held or linked.
 func (s *Store) Add(ids []int32, b *column.Batch, rows []int32) []int32 {
-	before, fresh := s.Len(), rows
+	if len(rows) < b.Len || s.identity != nil {
+		return s.add(ids, b, rows)
+	}
+	for i, v := range s.Columns {
+		v.AppendAll(b.Columns[i])
+	}
+	return s.grow(ids, len(rows))
+}
+
+func (s *Store) add(ids []int32, b *column.Batch, rows []int32) []int32 {
 	if s.identity == nil {
-		ids = column.Sequence(ids, before, before+len(rows))
 		for i, v := range s.Columns {
 			v.AppendRows(b.Columns[i], rows)
 		}
-	} else {
-		s.hashes = column.Hash(s.hashes, b.Columns[:len(s.Columns)], b.Len)
-		ids = s.identity.Insert(ids, b.Columns, s.hashes, rows)
-		s.fresh = column.Resize(s.fresh, s.identity.Len()-before)
-		for i, id := range ids {
-			if int(id) >= before {
-				s.fresh[int(id)-before] = rows[i]
-			}
-		}
-		fresh = s.fresh
+		return s.grow(ids, len(rows))
 	}
-	s.grow(b, fresh)
+	s.hashes = column.Hash(s.hashes, b.Columns[:len(s.Columns)], b.Len)
+	ids = s.identity.Insert(ids, b.Columns, s.hashes, rows)
+	s.rows = s.grow(s.rows, s.identity.Len()-s.Len())
 	return ids
 }
 
-// grow makes room for the rows that have just been copied from b.
-func (s *Store) grow(b *column.Batch, rows []int32) {
-	before, after := s.Len(), s.Len()+len(rows)
-	s.hashes = column.Hash(s.hashes, b.Columns[:s.shape.Keys], b.Len)
-	s.slots = s.index.Insert(s.slots, b.Columns, s.hashes, rows)
-	s.status, s.links = column.Extend(s.status, after), column.Resize(s.links, after)
-	for i, slot := range s.slots {
-		s.links[before+i].slot = slot
-	}
-	known := len(s.first)
-	s.first = column.Resize(s.first, s.index.Len())
-	for slot := known; slot < len(s.first); slot++ {
-		s.first[slot] = None
-	}
+// grow makes room for n rows that have just been copied in, and overwrites ids with theirs.
+func (s *Store) grow(ids []int32, n int) []int32 {
+	ids, s.status = column.Sequence(ids, s.Len(), s.Len()+n), column.Extend(s.status, s.Len()+n)
 	for i, notes := range s.Notes {
-		s.Notes[i] = column.Extend(notes, after)
+		s.Notes[i] = column.Extend(notes, s.Len())
+	}
+	return ids
+}
+
+// number gives slots to the keys of the rows that have none. That waits until a slot is needed, since the rows of
+// some stores are freed before anyone looks for them.
+func (s *Store) number() {
+	for first := len(s.links); first < s.Len(); first = len(s.links) {
+		end := min(first+column.BatchRows, s.Len())
+		for i, key := range s.keys {
+			key.Reset()
+			key.AppendRange(s.Columns[i], first, end)
+		}
+		s.hashes, s.rows = column.Hash(s.hashes, s.keys, end-first), column.Sequence(s.rows, 0, end-first)
+		s.slots, s.links = s.index.Insert(s.slots, s.keys, s.hashes, s.rows), column.Resize(s.links, end)
+		for i, slot := range s.slots {
+			s.links[first+i].slot = slot
+		}
+	}
+	for len(s.first) < s.index.Len() {
+		s.first = append(s.first, None)
 	}
 }
 
 // Find overwrites slots with that of the key of each of the given rows of b, or None.
 func (s *Store) Find(slots []int32, b *column.Batch, rows []int32) []int32 {
+	s.number()
 	s.hashes = column.Hash(s.hashes, b.Columns[:s.shape.Keys], b.Len)
 	return s.index.Find(slots, b.Columns, s.hashes, rows)
 }
 
 // Slot returns the number of a row's key.
-func (s *Store) Slot(id int32) int32 { return s.links[id].slot }
+func (s *Store) Slot(id int32) int32 {
+	if int(id) >= len(s.links) {
+		s.number()
+	}
+	return s.links[id].slot
+}
 
 // First returns the row of a key that was linked last, or None.
 func (s *Store) First(slot int32) int32 {
@@ -148,8 +167,9 @@ func (s *Store) Free(id int32) { s.set(id, free) }
 // Link keeps a row at the front of its key's chain.
 func (s *Store) Link(id int32) {
 	s.set(id, linked)
+	slot := s.Slot(id)
 	l := &s.links[id]
-	l.next, l.previous, s.first[l.slot] = s.first[l.slot], None, id
+	l.next, l.previous, s.first[slot] = s.first[slot], None, id
 	if l.next != None {
 		s.links[l.next].previous = id
 	}
@@ -219,7 +239,7 @@ func (s *Store) reset() {
 
 // load adds some rows with their notes, as they were.
 func (s *Store) load(from *contents, rows []int32) {
-	ids := s.Add(nil, from.Batch, rows)
+	ids := s.add(nil, from.Batch, rows)
 	for note, notes := range s.Notes {
 		for i, row := range rows {
 			notes[ids[i]] = from.note(note).Ints[row]
