@@ -21,6 +21,7 @@ import (
 
 type submitFlags struct {
 	console.Submission
+	init initScript
 	wait bool
 }
 
@@ -41,6 +42,7 @@ func submitCommand() *cobra.Command {
 	flags.BoolVar(&f.wait, "wait", false, "wait for the job to end, and succeed only if it finishes")
 	flags.Uint32Var(&f.Parallelism, "parallelism", 0, "partitions of each keyed step (default: the script's parallelism.default, or several a node)")
 	flags.BoolVar(&f.DropState, "drop-state", false, dropStateUsage)
+	f.init.addTo(flags)
 	return askingCluster(command, func(ctx context.Context, r remote, _ []string) error { return f.run(ctx, r) })
 }
 
@@ -61,7 +63,7 @@ func (f *submitFlags) prepare(command *cobra.Command, file string) (err error) {
 			return failed(err)
 		}
 	}
-	f.ScriptName = file
+	f.ScriptName, f.InitName, f.Init = file, f.init.name, f.init.text
 	f.Script, err = readScript(file, command.InOrStdin())
 	return err
 }
