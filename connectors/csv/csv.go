@@ -80,7 +80,7 @@ func configure(table connectors.Table) (*format, error) {
 		header:   options.Choice("csv.header", "auto", "true", "false"),
 		elements: options.String("csv.array-element-delimiter", ";"),
 		zone:     table.Zone,
-		spelling: cell.DateSpelling(options, "csv.date-order").WithNumbers(options, "csv.decimal-separator"),
+		spelling: cell.DateSpelling(options, "csv.date-order").WithNumbers(options, "csv.decimal-separator").WithExactness(options, "csv.exact"),
 		tolerant: options.Bool("csv.ignore-parse-errors", false),
 		style:    cell.Style{Scientific: options.Bool("csv.write-bigdecimal-in-scientific-notation", false)},
 		updating: table.Updating,

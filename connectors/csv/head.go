@@ -101,6 +101,9 @@ func (p *probe) findHeader(start int) (skip int, err error) {
 		if passed++; first == nil {
 			first = readings
 		}
+		if p.spelling.Exact() && p.header == "true" {
+			return p.exactHeader(readings[0])
+		}
 		found, nearly := p.adoptHeader(readings)
 		if found {
 			return at, nil

@@ -43,8 +43,7 @@ func (p *probe) adoptHeader(readings []reading) (found bool, mistake error) {
 		p.places[c] = best.places[c][0]
 	}
 	p.delimiter, p.width = best.delimiter, len(names)
-	unpadded := func(name string) bool { return !strings.HasPrefix(name, " ") }
-	p.padded = p.padded || len(names) > 1 && !slices.ContainsFunc(names[1:], unpadded)
+	p.padded = p.padded || isPadded(names)
 	return true, nil
 }
 

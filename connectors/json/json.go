@@ -76,7 +76,7 @@ func configure(name string, table connectors.Table) (*format, error) {
 		name:     name,
 		columns:  table.Columns,
 		zone:     table.Zone,
-		spelling: cell.DateSpelling(options, name+".date-order"),
+		spelling: cell.DateSpelling(options, name+".date-order").WithExactness(options, name+".exact"),
 		tolerant: options.Bool(name+".ignore-parse-errors", false),
 		style: cell.Style{
 			ISO:        options.Choice(name+".timestamp-format.standard", "SQL", "ISO-8601") != "SQL",

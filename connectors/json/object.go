@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors/internal/cell"
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/text"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
@@ -88,6 +89,9 @@ func (r *reader) unexpectedKey(n *node, at int) (*key, int) {
 	}
 	if k := n.keys.find(name); k != nil {
 		return k, next
+	}
+	if r.spelling.Exact() && (n != r.root || len(r.wanted) == len(r.columns)) { // Only a query of every column would miss it.
+		return nil, r.fail("the key %s is new; %s", text.Quote(name), cell.DeclareAdvice)
 	}
 	for _, child := range n.children {
 		if child.readIn == 0 && len(name) == len(child.name) && strings.EqualFold(string(name), child.name) {

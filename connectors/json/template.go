@@ -82,7 +82,9 @@ func (r *reader) learnObject(n *node, at, depth int, lastValue *int) bool {
 	n.count++
 	for at, more := r.firstItem(at, '}'); more; at, more = r.nextItem(at, '}') {
 		var k *key
-		k, at = r.unexpectedKey(n, at)
+		if k, at = r.unexpectedKey(n, at); at == failed {
+			return false
+		}
 		start, field := r.space(at), k.field
 		if len(t.gaps) == blockValues || field != nil && field.readIn == n.count {
 			return false

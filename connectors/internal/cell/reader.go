@@ -47,6 +47,7 @@ func NewReader(t types.Type, zone *time.Location, spelling Spelling) Reader {
 	switch {
 	case t.IsText():
 		r.shortcut = forText
+	case spelling.exact: // The shortcuts below do not check what they drop.
 	case t.IsBinary():
 		r.parse = parseBase64
 	case t.IsInteger():

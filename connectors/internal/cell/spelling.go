@@ -20,6 +20,7 @@ import (
 type Spelling struct {
 	order, orderOption string // "DMY", "MDY" or "auto".
 	point, pointOption string // ".", "," or "auto".
+	exact              bool
 }
 
 // DateSpelling reads the option that says whether 01/02/2024 starts with the day.
@@ -58,6 +59,9 @@ var (
 const clockPattern = `(?:,?[ T](?<hour>\d\d?)(?<rest>:.*?)(?: ?(?<half>[AaPp])[Mm])?)?$`
 
 func (r *Reader) readAnySpelling(into *column.Vector, value []byte) error {
+	if r.spelling.exact && !Holds(r.typ, value) {
+		return inexact(value, r.typ)
+	}
 	if r.typ.IsNumeric() {
 		return r.readNumber(into, bytes.TrimSpace(value))
 	}
