@@ -56,7 +56,7 @@ func Execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: "millrace", Short: "Millrace runs streaming SQL, with event-time windows and exactly-once results",
 		Example: "  millrace run job.sql\n  millrace local"}
-	root.AddCommand(runCommand(), localCommand(), nodeCommand(), secretCommand(), submitCommand(), jobsCommand(), cancelCommand(),
+	root.AddCommand(runCommand(), sqlCommand(), localCommand(), nodeCommand(), secretCommand(), submitCommand(), jobsCommand(), cancelCommand(),
 		deleteCommand(), nodesCommand(), leaveCommand(), recoverCommand())
 	return root
 }
@@ -74,6 +74,10 @@ func execute(ctx context.Context, root *cobra.Command, args []string, stdout, st
 	if !known {
 		exit = exitError{fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath()), exitUsage}
 	}
-	_, _ = fmt.Fprintln(stderr, "error:", printable(exit.Error(), "\n\t"))
+	printError(stderr, exit)
 	return exit.code
+}
+
+func printError(to io.Writer, err error) {
+	_, _ = fmt.Fprintln(to, "error:", printable(err.Error(), "\n\t"))
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
@@ -13,22 +15,23 @@ import (
 
 // results returns the maker of the sink that prints a SELECT.
 func (t *terminal) results(format string) func([]types.Field, bool, bool, *time.Location) connectors.Sink {
-	if format == "" && isTerminal(t.out) {
-		format = "table"
-	}
 	return func(columns []types.Field, updating, endless bool, zone *time.Location) connectors.Sink {
 		switch {
 		case format == "csv":
 			return printer{connectors.Changelog, func() connectors.Writer { return encoded{csv.Display(columns, zone, updating)(t.stdout())} }}
-		case format != "table":
+		case !t.showsTables(format):
 			return printer{connectors.Changelog, func() connectors.Writer { return encoded{json.Display(columns, zone)(t.stdout())} }}
 		case updating && !endless: // A person wants the table that the changes leave, not the changes.
-			return printer{connectors.Complete, func() connectors.Writer { return &lastTable{table: newTable(t.stdout(), columns, zone, false)} }}
+			return printer{connectors.Complete, func() connectors.Writer { return &lastTable{table: newTable(t, columns, zone, false)} }}
 		}
 		return printer{connectors.Changelog, func() connectors.Writer {
-			return &growingTable{table: newTable(t.stdout(), columns, zone, updating), live: endless}
+			return &growingTable{table: newTable(t, columns, zone, updating), live: endless}
 		}}
 	}
+}
+
+func (t *terminal) showsTables(format string) bool {
+	return format == "table" || format == "" && isTerminal(t.out)
 }
 
 // printer is a sink to standard output, which cannot commit.
@@ -52,6 +55,18 @@ func (e encoded) Write(rows *column.Batch) error { return e.encoder.Encode(rows)
 func (encoded) Stage(uint64) ([][]byte, error)   { return nil, nil }
 func (encoded) Publish([][]byte) error           { return nil }
 func (e encoded) Close(bool) error               { return e.encoder.Close() }
+
+// verbatim prints a column of text as it is, line breaks and all.
+type verbatim struct{ to io.Writer }
+
+func (v verbatim) Encode(rows *column.Batch) (err error) {
+	for row := 0; row < rows.Len && err == nil; row++ {
+		_, err = fmt.Fprintln(v.to, printable(string(rows.Columns[0].Bytes(row)), "\n\t"))
+	}
+	return err
+}
+
+func (verbatim) Close() error { return nil }
 
 // growingTable prints rows in pages, so that columns can fit them, or if live as they come.
 type growingTable struct {

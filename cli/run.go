@@ -21,6 +21,7 @@ const defaultDataDir = ".millrace"
 
 type runFlags struct {
 	format, dataDir string
+	init            initScript
 	memory          memoryBudget
 	engine.Options
 }
@@ -35,10 +36,7 @@ func runCommand() *cobra.Command {
 		Example: "  millrace run job.sql\n  millrace run job.sql --data-dir state --once",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if !slices.Contains([]string{"", "table", "json", "csv"}, f.format) {
-				return fmt.Errorf("--format is %q, and must be table, json or csv", f.format)
-			}
-			if err := checkParallelism(command, f.Parallelism); err != nil {
+			if err := cmp.Or(checkFormat(f.format), checkParallelism(command, f.Parallelism)); err != nil {
 				return err
 			}
 			text, err := readScript(args[0], command.InOrStdin())
@@ -49,16 +47,28 @@ func runCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.format, "format", "", "how rows are printed: table, json or csv (default: table on a terminal, else json)")
+	flags.StringVar(&f.format, "format", "", formatUsage)
 	flags.StringVar(&f.dataDir, "data-dir", "", "where state is kept (default: none, or "+defaultDataDir+" for an INSERT that is endless or run --once)")
 	flags.BoolVar(&f.Once, "once", false, "read what is there now, commit, and leave windows open for the next run")
-	flags.IntVar(&f.Parallelism, "parallelism", 0, "partitions of each keyed step (default: the script's parallelism.default, or one a core)")
+	flags.IntVar(&f.Parallelism, "parallelism", 0, parallelismUsage)
 	flags.BoolVar(&f.DropState, "drop-state", false, dropStateUsage)
+	f.init.addTo(flags)
 	f.memory.addTo(flags)
 	return command
 }
 
-const dropStateUsage = "resume an edited script even though some saved state no longer fits it"
+const (
+	formatUsage      = "how rows are printed: table, json or csv (default: table on a terminal, else json)"
+	parallelismUsage = "partitions of each keyed step (default: the script's parallelism.default, or one a core)"
+	dropStateUsage   = "resume an edited script even though some saved state no longer fits it"
+)
+
+func checkFormat(format string) error {
+	if !slices.Contains([]string{"", "table", "json", "csv"}, format) {
+		return fmt.Errorf("the format is %q, and must be table, json or csv", format)
+	}
+	return nil
+}
 
 func checkParallelism(command *cobra.Command, parallelism int) error {
 	if command.Flags().Changed("parallelism") && (parallelism < 1 || parallelism > dataflow.MaxKeyGroups) {
@@ -68,7 +78,7 @@ func checkParallelism(command *cobra.Command, parallelism int) error {
 }
 
 func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal) (err error) {
-	script, err := sql.Compile(name, text, sql.Config{Registry: Registry(), Stdout: screen.stdout(), Stderr: screen.stderr(), Results: screen.results(f.format)})
+	script, err := sql.Compile(name, text, screen.config(f.format, f.init))
 	if err != nil {
 		return exitError{err, exitBadQuery}
 	}

@@ -20,6 +20,7 @@ type terminal struct {
 	out, err io.Writer
 	mutex    sync.Mutex
 	bar      *progressbar.ProgressBar // Nil unless one is on the screen.
+	frame    []string                 // The lines of a live table that are on the screen.
 }
 
 func newTerminal(stdout, stderr io.Writer) *terminal { return &terminal{out: stdout, err: stderr} }
@@ -38,12 +39,15 @@ type shared struct {
 	onScreen bool
 }
 
-// Write first takes the bar off the screen. The next report of progress draws it again.
+// Write first takes the bar or the frame off the screen. The next report of progress draws it again.
 func (s shared) Write(data []byte) (int, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.bar != nil && s.onScreen {
 		_ = s.bar.Clear()
+	}
+	if len(s.frame) > 0 && s.onScreen {
+		s.replaceFrame(nil)
 	}
 	return s.to.Write(data)
 }

@@ -495,6 +495,8 @@ type JobSpec struct {
 	ScriptName    string                 `protobuf:"bytes,3,opt,name=script_name,json=scriptName,proto3" json:"script_name,omitempty"` // For messages.
 	Dir           string                 `protobuf:"bytes,4,opt,name=dir,proto3" json:"dir,omitempty"`                                 // What relative paths are relative to.
 	Parallelism   uint32                 `protobuf:"varint,5,opt,name=parallelism,proto3" json:"parallelism,omitempty"`                // 0 takes the script's own, or else the cluster's choice.
+	Init          string                 `protobuf:"bytes,6,opt,name=init,proto3" json:"init,omitempty"`                               // A script that comes first, and only declares and sets things.
+	InitName      string                 `protobuf:"bytes,7,opt,name=init_name,json=initName,proto3" json:"init_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -562,6 +564,20 @@ func (x *JobSpec) GetParallelism() uint32 {
 		return x.Parallelism
 	}
 	return 0
+}
+
+func (x *JobSpec) GetInit() string {
+	if x != nil {
+		return x.Init
+	}
+	return ""
+}
+
+func (x *JobSpec) GetInitName() string {
+	if x != nil {
+		return x.InitName
+	}
+	return ""
 }
 
 type Job struct {
@@ -2277,14 +2293,16 @@ const file_millrace_cluster_proto_rawDesc = "" +
 	"\tEnrolment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x18\n" +
-	"\aleaving\x18\x03 \x01(\bR\aleaving\"\x8a\x01\n" +
+	"\aleaving\x18\x03 \x01(\bR\aleaving\"\xbb\x01\n" +
 	"\aJobSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06script\x18\x02 \x01(\tR\x06script\x12\x1f\n" +
 	"\vscript_name\x18\x03 \x01(\tR\n" +
 	"scriptName\x12\x10\n" +
 	"\x03dir\x18\x04 \x01(\tR\x03dir\x12 \n" +
-	"\vparallelism\x18\x05 \x01(\rR\vparallelism\"\xcb\x02\n" +
+	"\vparallelism\x18\x05 \x01(\rR\vparallelism\x12\x12\n" +
+	"\x04init\x18\x06 \x01(\tR\x04init\x12\x1b\n" +
+	"\tinit_name\x18\a \x01(\tR\binitName\"\xcb\x02\n" +
 	"\x03Job\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.millrace.JobSpecR\x04spec\x12+\n" +
 	"\x06record\x18\x02 \x01(\v2\x13.millrace.JobRecordR\x06record\x12(\n" +

@@ -18,14 +18,17 @@ type Submission struct {
 	Name        string `json:"name"`
 	Script      string `json:"script"`
 	ScriptName  string `json:"script_name"` // For messages.
-	Dir         string `json:"dir"`         // What relative paths are relative to.
+	Init        string `json:"init"`        // A script that comes first, and only declares and sets things.
+	InitName    string `json:"init_name"`
+	Dir         string `json:"dir"` // What relative paths are relative to.
 	Parallelism uint32 `json:"parallelism"`
 	DropState   bool   `json:"drop_state"`
 }
 
 // Spec returns what nodes build the job from.
 func (s Submission) Spec() *messages.JobSpec {
-	return &messages.JobSpec{Name: s.Name, Script: s.Script, ScriptName: s.ScriptName, Dir: s.Dir, Parallelism: s.Parallelism}
+	return &messages.JobSpec{Name: s.Name, Script: s.Script, ScriptName: s.ScriptName, Init: s.Init, InitName: s.InitName,
+		Dir: s.Dir, Parallelism: s.Parallelism}
 }
 
 // JobState is how far a job is: starting, running, recovering, or one of those that end it.

@@ -36,6 +36,7 @@ func (c Compiler) Job(spec *messages.JobSpec) (*dataflow.Job, error) {
 func (c Compiler) Script(spec *messages.JobSpec) (script *sql.Script, job *dataflow.Job, err error) {
 	name := scriptName(spec)
 	script, err = sql.Compile(name, spec.Script, sql.Config{Registry: c.Registry, Stdout: c.Stdout, Stderr: c.Stderr, Dir: spec.Dir,
+		Init: spec.Init, InitName: cmp.Or(spec.InitName, "the init script"),
 		Zone:    time.UTC, // Nodes must agree, whatever their machines' zones are.
 		Results: func([]types.Field, bool, bool, *time.Location) connectors.Sink { return nowhere{} }})
 	if err != nil {
