@@ -69,19 +69,8 @@ func New(shape Shape) *Store {
 // Len returns the number of ids, those of freed rows included.
 func (s *Store) Len() int { return len(s.status) }
 
-// Add overwrites ids with one for each of the given rows of b, which are in rising order. A new row is free until it
-// is held or linked.
+// Add overwrites ids with one for each of the given rows of b. A new row is free until it is held or linked.
 func (s *Store) Add(ids []int32, b *column.Batch, rows []int32) []int32 {
-	if len(rows) < b.Len || s.identity != nil {
-		return s.add(ids, b, rows)
-	}
-	for i, v := range s.Columns {
-		v.AppendAll(b.Columns[i])
-	}
-	return s.grow(ids, len(rows))
-}
-
-func (s *Store) add(ids []int32, b *column.Batch, rows []int32) []int32 {
 	if s.identity == nil {
 		for i, v := range s.Columns {
 			v.AppendRows(b.Columns[i], rows)
@@ -239,7 +228,7 @@ func (s *Store) reset() {
 
 // load adds some rows with their notes, as they were.
 func (s *Store) load(from *contents, rows []int32) {
-	ids := s.add(nil, from.Batch, rows)
+	ids := s.Add(nil, from.Batch, rows)
 	for note, notes := range s.Notes {
 		for i, row := range rows {
 			notes[ids[i]] = from.note(note).Ints[row]
