@@ -7,7 +7,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
-// Presence, as the last field of a ROW that is read within an array, tells a missing key from a null. It has a byte
+// Presence tells a missing key from a null, as the last field of a ROW that is read within an array. It has a byte
 // for each of the other fields, which is 0 if the object did not have its key. Elsewhere it means nothing.
 var Presence = types.Field{Name: "\x00presence", Type: types.Bytes}
 

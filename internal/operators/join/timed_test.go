@@ -13,9 +13,9 @@ import (
 )
 
 // split returns rows that are out of order, some by more than the watermark allows, each with the watermark before it.
-func split(random *rand.Rand, n int) (events []event) {
+func split(random *rand.Rand) (events []event) {
 	watermark, delay := int64(1), random.Int64N(6)
-	for i := range int64(n) {
+	for i := range int64(60) {
 		millis := 100 + i + random.Int64N(4)
 		if random.IntN(6) == 0 {
 			millis -= random.Int64N(25)
@@ -74,7 +74,7 @@ func TestIntervalDoesNotDependOnTiming(t *testing.T) {
 	forSeeds(t, 300, allKinds[:4], func(t *testing.T, random *rand.Rand, m model) {
 		lower := random.Int64N(16) - 10
 		upper := lower + random.Int64N(12) - 1
-		splits := [2][]event{split(random, 60), split(random, 60)}
+		splits := [2][]event{split(random), split(random)}
 		var late []event
 		for _, e := range slices.Concat(splits[:]...) {
 			if e.Row[timeColumn]+max(upper-lower, 0) < e.Behind {
@@ -143,7 +143,7 @@ func TestWindow(t *testing.T) {
 	forSeeds(t, 180, allKinds, func(t *testing.T, random *rand.Rand, m model) {
 		const size = 5
 		offset := random.Int64N(2) * 1000
-		splits := [2][]event{split(random, 60), split(random, 60)}
+		splits := [2][]event{split(random), split(random)}
 		var inTime [2][]event
 		var late []event
 		for input, events := range splits {
@@ -192,7 +192,7 @@ func (m model) versionAt(l event, versions []event) (current *event) {
 
 func TestTemporalDoesNotDependOnTiming(t *testing.T) {
 	forSeeds(t, 200, allKinds[:2], func(t *testing.T, random *rand.Rand, m model) {
-		splits := [2][]event{split(random, 60), split(random, 60)}
+		splits := [2][]event{split(random), split(random)}
 		for i := range splits[right] {
 			splits[right][i].Change = column.Change(random.IntN(4))
 		}
