@@ -64,8 +64,11 @@ const (
 
 // NewProtocol returns the protocol of a job's latest generation, whose tasks are numbered from 0.
 func NewProtocol(job *messages.JobRecord, tasks int, sources, sinks []int) *Protocol {
+	// A cluster that recovers from a lost quorum skips many generations, and can have forgotten epochs that were
+	// published. Skipping as many epochs keeps their numbers, by which sinks name output, from being used twice.
+	skipped := job.Generation - min(job.Generation, job.Committed.GetGeneration()+1)
 	p := &Protocol{tasks: tasks, ends: slices.Concat(sources, sinks), generation: job.Generation,
-		epoch: job.Committed.GetEpoch(), eager: job.Generation > 1, reading: setOf(sources)}
+		epoch: job.Committed.GetEpoch() + skipped, eager: job.Generation > 1, reading: setOf(sources)}
 	p.waitForAll()
 	return p
 }
