@@ -1,152 +1,143 @@
+//go:build unix
+
 package chaos
 
 import (
-	"cmp"
-	"flag"
+	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/millrace-engine/millrace/internal/testkit"
 )
 
-var seed = flag.Uint64("seed", 1, "decides the input and the faults")
-
-// workload is a job over rows with unique ids that publishes the rows, hopping windows and sessions. Each result
-// carries the sum of its ids, so a row that is lost or counted twice shows in all three.
-type workload struct {
-	dir       string
-	events    []event
-	published map[string]string // Every output file that has been seen, with its text.
+// workload is a job with the systems that it reads and writes. Another connector, or a Go job, needs only another one.
+type workload interface {
+	// args returns what follows `submit` or `run`. An endless job waits for more input. The other resumes from the
+	// same state, and ends with the input.
+	args(endless bool) []string
+	// feed adds rows to the input. It is called from another goroutine than the rest.
+	feed(rows int) error
+	fed() int
+	// published returns how many raw rows are out, and fails the test if any is out twice.
+	published() int
+	// audit fails the test if something that was published has changed or gone.
+	audit()
+	// check compares the output with the model, after the end of input.
+	check()
 }
 
-type event struct{ id, key, millis int64 }
+// files is the model's job from CSV files to folders of JSON.
+type files struct {
+	t        *testing.T
+	dir      string
+	interval time.Duration // Between epochs.
+	splits   int           // The files that input is dealt out to.
+	more     extra
 
-type result struct{ Start, Key, N, IDs int64 }
+	mutex  sync.Mutex
+	random *rand.Rand
+	events []event
 
-const (
-	slideMillis, sizeMillis = 2000, 6000
-	gapMillis               = 400
-	keys                    = 200
-	disorderMillis          = 500
-)
+	texts map[string]string // Of each output file, when it was first seen.
+	rows  map[string]map[result]int
+}
 
-func (w *workload) script(sourceOptions string) string {
-	const toMillis = "CAST(TIMESTAMPDIFF(SECOND, TIMESTAMP '1970-01-01 00:00:00', window_start) AS BIGINT)"
-	sink := func(name, columns string) string {
-		return fmt.Sprintf("CREATE TABLE %s (%s) WITH ('connector' = 'filesystem', 'path' = '%s', 'format' = 'json');\n",
-			name, columns, filepath.Join(w.dir, name))
+func newFiles(t *testing.T, dir string, interval time.Duration, splits int) *files {
+	w := &files{t: t, dir: dir, interval: interval, splits: splits, random: seeded(inputStream),
+		texts: map[string]string{}, rows: map[string]map[result]int{}}
+	for _, table := range tables {
+		w.rows[table] = map[result]int{}
 	}
-	const results = "`start` BIGINT, `key` BIGINT, n BIGINT, ids BIGINT"
-	return sink("raw_rows", "id BIGINT") + sink("windows", results) + sink("sessions", results) + fmt.Sprintf(`
-		SET 'execution.checkpointing.interval' = '100 ms';
-		CREATE TABLE events (id BIGINT, k BIGINT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts - INTERVAL '1' SECOND)
-		WITH ('connector' = 'filesystem', 'path' = '%s', 'format' = 'csv' %s);
-		EXECUTE STATEMENT SET BEGIN
-			INSERT INTO raw_rows SELECT id FROM events;
-			INSERT INTO windows SELECT %[3]s, k, COUNT(DISTINCT id), SUM(id)
-			FROM TABLE(HOP(TABLE events, DESCRIPTOR(ts), INTERVAL '2' SECOND, INTERVAL '6' SECOND)) GROUP BY window_start, window_end, k;
-			INSERT INTO sessions SELECT %[3]s, k, COUNT(*), SUM(id)
-			FROM TABLE(SESSION(TABLE events PARTITION BY k, DESCRIPTOR(ts), INTERVAL '0.4' SECOND)) GROUP BY window_start, window_end, k;
-		END;`, filepath.Join(w.dir, "in"), sourceOptions, toMillis)
+	must(t, errors.Join(os.MkdirAll(filepath.Join(dir, "in"), 0o755), w.feed(100*splits)))
+	return w
 }
 
-// generate returns the text of some more rows, one a millisecond and a little out of order.
-func (w *workload) generate(random *rand.Rand, rows int) string {
-	var text strings.Builder
+func (w *files) args(endless bool) []string {
+	options := func(format, folder string) string {
+		return fmt.Sprintf("'connector' = 'filesystem', 'format' = '%s', 'path' = '%s'", format, filepath.Join(w.dir, folder))
+	}
+	source, path := options("csv", "in"), filepath.Join(w.dir, "finish.sql")
+	if endless {
+		source, path = source+", 'source.monitor-interval' = '50 ms'", filepath.Join(w.dir, "watch.sql")
+	}
+	testkit.WriteFile(w.t, path, modelScript(w.interval, source, func(table string) string { return options("json", table) }, w.more))
+	return []string{path}
+}
+
+func (w *files) feed(rows int) error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	texts := make([][]byte, w.splits)
 	for range rows {
-		id := int64(len(w.events))
-		e := event{id, random.Int64N(keys), sizeMillis + disorderMillis + id - random.Int64N(disorderMillis)}
-		w.events = append(w.events, e)
-		fmt.Fprintf(&text, "%d,%d,%s\n", e.id, e.key, time.UnixMilli(e.millis).UTC().Format("2006-01-02 15:04:05.000"))
+		id := len(w.events)
+		w.events = append(w.events, newEvent(w.random, int64(id)))
+		texts[id%w.splits] = append(texts[id%w.splits], w.events[id].csv()...)
 	}
-	return text.String()
+	for split, text := range texts {
+		file, err := os.OpenFile(filepath.Join(w.dir, "in", fmt.Sprintf("%d.csv", split)), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+		if err != nil {
+			return err
+		}
+		if _, err = file.Write(text); errors.Join(err, file.Close()) != nil {
+			return fmt.Errorf("adding to %s: %w", file.Name(), err)
+		}
+	}
+	return nil
 }
 
-// watch reads the files that have been published since it last looked, and returns how many there are in a table.
-func (w *workload) watch(t *testing.T) map[string]int {
-	t.Helper()
-	counts := map[string]int{}
-	for _, table := range []string{"raw_rows", "windows", "sessions"} {
-		for _, path := range testkit.Published(filepath.Join(w.dir, table)) {
-			if _, seen := w.published[path]; !seen {
-				w.published[path] = testkit.ReadFile(t, path)
+func (w *files) fed() int {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return len(w.events)
+}
+
+func (w *files) published() int {
+	w.t.Helper()
+	w.readNew("raw_rows")
+	return len(w.rows["raw_rows"])
+}
+
+// readNew takes in the files that a table has gained. No two rows of the model are the same.
+func (w *files) readNew(table string) {
+	w.t.Helper()
+	entries, _ := os.ReadDir(filepath.Join(w.dir, table)) // It is made with the job's first generation.
+	for _, entry := range entries {
+		name := table + "/" + entry.Name()
+		if _, seen := w.texts[name]; seen || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		w.texts[name] = testkit.ReadFile(w.t, filepath.Join(w.dir, name))
+		for _, row := range testkit.Rows[result](w.t, w.texts[name]) {
+			if w.rows[table][row]++; w.rows[table][row] > 1 {
+				w.t.Fatalf("wrong output: %s repeats %+v", name, row)
 			}
-			counts[table] += strings.Count(w.published[path], "\n")
 		}
-	}
-	return counts
-}
-
-// check compares all that was published with the model, and with what each file held when it was first seen.
-func (w *workload) check(t *testing.T) {
-	t.Helper()
-	w.watch(t)
-	for path, text := range w.published {
-		if testkit.ReadFile(t, path) != text {
-			t.Errorf("%s changed after it was published", path)
-		}
-	}
-	ids := map[result]int{}
-	for _, e := range w.events {
-		ids[result{IDs: e.id}]++
-	}
-	for _, row := range testkit.PublishedRows[struct{ ID int64 }](t, filepath.Join(w.dir, "raw_rows")) {
-		ids[result{IDs: row.ID}]--
-	}
-	reportDifferences(t, "rows", ids)
-	for table, want := range map[string]map[result]int{"windows": w.windows(), "sessions": w.sessions()} {
-		for _, row := range testkit.PublishedRows[result](t, filepath.Join(w.dir, table)) {
-			want[row]--
-		}
-		reportDifferences(t, table, want)
 	}
 }
 
-func reportDifferences(t *testing.T, table string, owed map[result]int) {
-	t.Helper()
-	maps.DeleteFunc(owed, func(_ result, n int) bool { return n == 0 })
-	for row, n := range owed {
-		t.Errorf("%d %s are wrong; for one, %+v is published %+d times too often", len(owed), table, row, -n)
-		return
+func (w *files) audit() {
+	w.t.Helper()
+	for name, text := range w.texts {
+		if now, err := os.ReadFile(filepath.Join(w.dir, name)); err != nil {
+			w.t.Fatalf("wrong output: %s has gone since it was published: %v", name, err)
+		} else if string(now) != text {
+			w.t.Fatalf("wrong output: %s has changed since it was published", name)
+		}
+	}
+	for _, table := range tables {
+		w.readNew(table)
 	}
 }
 
-func (w *workload) windows() map[result]int {
-	sums := map[result]result{}
-	for _, e := range w.events {
-		for start := e.millis / slideMillis * slideMillis; start > e.millis-sizeMillis; start -= slideMillis {
-			window := result{Start: start / 1000, Key: e.key}
-			sums[window] = result{window.Start, e.key, sums[window].N + 1, sums[window].IDs + e.id}
-		}
-	}
-	want := map[result]int{}
-	for _, sum := range sums {
-		want[sum]++
-	}
-	return want
-}
-
-func (w *workload) sessions() map[result]int {
-	events := slices.SortedFunc(slices.Values(w.events), func(a, b event) int {
-		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.millis, b.millis))
-	})
-	want := map[result]int{}
-	var session result
-	for i, e := range events {
-		if session.N == 0 {
-			session = result{Start: e.millis / 1000, Key: e.key}
-		}
-		session.N, session.IDs = session.N+1, session.IDs+e.id
-		if i+1 == len(events) || events[i+1].key != e.key || events[i+1].millis > e.millis+gapMillis {
-			want[session]++
-			session = result{}
-		}
-	}
-	return want
+func (w *files) check() {
+	w.t.Helper()
+	w.audit()
+	compareWithModel(w.t, w.events, w.rows)
+	w.t.Logf("checked %d rows, %d windows and %d sessions, in %d files", len(w.rows["raw_rows"]), len(w.rows["windows"]), len(w.rows["sessions"]), len(w.texts))
 }
