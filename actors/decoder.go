@@ -2,7 +2,9 @@ package actors
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
@@ -75,6 +77,22 @@ func (d *decoder) decode(chunk connectors.Chunk, reject func(connectors.BadRecor
 		}
 	}
 	return &d.out, nil
+}
+
+// vetter returns a [connectors.ReadRequest]'s Vet.
+func vetter(job *dataflow.Job, scan *dataflow.Scan) func(connectors.Chunk) error {
+	decoders := sync.Pool{New: func() any { return newDecoder(job, scan) }}
+	return func(chunk connectors.Chunk) error {
+		d := decoders.Get().(*decoder)
+		defer decoders.Put(d)
+		_, err := d.decode(chunk, func(bad connectors.BadRecord) error {
+			if bad.Tolerated {
+				return nil
+			}
+			return fmt.Errorf("%s: %s", bad.Origin, bad.Fault)
+		})
+		return err
+	}
 }
 
 // evaluate sets the output, times and marks from some decoded rows, or says what is wrong with one of them.

@@ -61,6 +61,7 @@ func pinOf(s dataflow.Stage) string {
 type stage struct {
 	dataflow.Stage
 	kind                  Kind
+	untimed               bool // It is a sink with no use for watermarks.
 	partitions, firstTask int
 	in, out               []*edge
 	inputs, outputs       int // The channels of each task.
@@ -105,7 +106,8 @@ func (l *Layout) addStage(nodes dataflow.Stage) *stage {
 	case head.Exchange == dataflow.ByKey:
 		s.partitions = min(int(l.plan.Parallelism), int(l.keyGroups()))
 	case last.Sink != nil, len(head.Inputs) == 0:
-		kind = Sink
+		timed, asks := last.Sink.(connectors.Timed)
+		kind, s.untimed = Sink, !asks || !timed.WantsWatermarks()
 	}
 	s.kind = kind
 	for partition := range s.partitions {

@@ -79,9 +79,9 @@ func (o *outlet) rows(output int, b *column.Batch) {
 	o.enqueue(&o.channels[output], delivery{&messages.Delivery{Cost: uint64(b.Size() + overhead)}, b})
 }
 
-// watermark sends a watermark on each channel of an edge, if it is news. Sinks wait only for the end.
+// watermark sends a watermark on each channel of an edge, if it is news. Most sinks wait only for the end.
 func (o *outlet) watermark(e *edge, millis int64) {
-	if e.to.kind == Sink && millis != windowing.End {
+	if e.to.untimed && millis != windowing.End {
 		return
 	}
 	for i := range e.to.partitions {

@@ -20,7 +20,7 @@ type partition struct {
 	journals map[*step]*snapshot.Journal
 	letters  *deadLetters
 	// staged is how a sink adds its output to an epoch.
-	staged func(epoch uint64) (save func(*snapshot.Capture) *messages.Part, err error)
+	staged func(epoch uint64) (save func(*snapshot.Capture) []*messages.Part, err error)
 
 	current   delivery // What the steps are working on.
 	watermark int64
@@ -131,7 +131,7 @@ func (p *partition) signal(flush bool) {
 }
 
 func (p *partition) save(epoch uint64) (err error) {
-	var saveOutput func(*snapshot.Capture) *messages.Part
+	var saveOutput func(*snapshot.Capture) []*messages.Part
 	if p.staged != nil {
 		if saveOutput, err = p.staged(epoch); err != nil {
 			return err
@@ -144,7 +144,7 @@ func (p *partition) save(epoch uint64) (err error) {
 			}
 		}
 		if saveOutput != nil {
-			parts = append(parts, saveOutput(capture))
+			parts = append(parts, saveOutput(capture)...)
 		}
 		return parts, nil
 	})

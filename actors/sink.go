@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"slices"
+
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/dataflow"
@@ -26,11 +28,15 @@ const maxHeldBytes = 32 << 20
 
 func (s *sink) open() (err error) {
 	s.node, s.staged = s.stage.Nodes[len(s.stage.Nodes)-1], s.stageEpoch
-	request := connectors.WriteRequest{JobID: s.plan.Job.Id, Generation: s.plan.Job.Generation, Sink: s.sinkNumber(s.node)}
+	request := connectors.WriteRequest{JobID: s.plan.Job.Id, Generation: s.plan.Job.Generation, Sink: s.sinkNumber(s.node),
+		Transient: s.host.Chunks == nil}
 	if !s.plan.Job.Published {
-		if request.Unpublished, err = snapshot.Items(s.ctx, s.host.Chunks, s.saved(s.node.State)); err != nil {
+		if request.Unpublished, err = s.restore(true); err != nil {
 			return err
 		}
+	}
+	if request.Carried, err = s.restore(false); err != nil {
+		return err
 	}
 	destination := s.node.Sink
 	if destination == nil {
@@ -46,6 +52,12 @@ func (s *sink) open() (err error) {
 		}
 		return nil
 	})
+}
+
+// restore returns the committed epoch's output, or else what the writer carried past it.
+func (s *sink) restore(output bool) ([][]byte, error) {
+	parts := slices.DeleteFunc(s.saved(s.node.State), func(part *messages.Part) bool { return part.Output != output })
+	return snapshot.Items(s.ctx, s.host.Chunks, parts)
 }
 
 func (s *sink) write(b *column.Batch) error {
@@ -64,19 +76,33 @@ func (s *sink) write(b *column.Batch) error {
 	return err
 }
 
-func (s *sink) stageEpoch(epoch uint64) (func(*snapshot.Capture) *messages.Part, error) {
-	var err error
+func (s *sink) stageEpoch(epoch uint64) (func(*snapshot.Capture) []*messages.Part, error) {
 	s.crowded = false
 	failpoint.Reach("before-stage")
-	s.parts, err = s.writer.Stage(epoch)
+	carried, err := s.stageWriter(epoch)
 	failpoint.Reach("after-stage")
-	return func(capture *snapshot.Capture) *messages.Part {
-		part := &messages.Part{State: s.node.State, Output: true, SinkNumber: uint32(s.sinkNumber(s.node)), Lineage: s.node.Lineage}
+	return func(capture *snapshot.Capture) []*messages.Part {
+		number := uint32(s.sinkNumber(s.node))
+		parts := []*messages.Part{{State: s.node.State, Output: true, SinkNumber: number, Lineage: s.node.Lineage}}
 		if len(s.parts) > 0 {
-			part.Sections = []*messages.Section{capture.Items("parts", s.parts)}
+			parts[0].Sections = []*messages.Section{capture.Items("parts", s.parts)}
 		}
-		return part
+		if len(carried) > 0 { // Unlike output, this is still needed once the epoch is published.
+			parts = append(parts, &messages.Part{State: s.node.State, SinkNumber: number, Sections: []*messages.Section{capture.Items("carried", carried)}})
+		}
+		return parts
 	}, err
+}
+
+func (s *sink) stageWriter(epoch uint64) (carried [][]byte, err error) {
+	carrier, carries := s.writer.(connectors.Carrier)
+	if carries {
+		carrier.Reach(s.watermark, s.over)
+	}
+	if s.parts, err = s.writer.Stage(epoch); err != nil || !carries {
+		return nil, err
+	}
+	return carrier.Carried()
 }
 
 func (s *sink) receive(message any) error {

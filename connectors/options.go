@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/millrace-engine/millrace/internal/suggest"
 )
 
@@ -104,6 +106,19 @@ func (o *Options) Float(key string, fallback float64) float64 {
 func (o *Options) Duration(key string, fallback time.Duration) time.Duration {
 	return parsed(o, key, fallback, "a duration such as '500 ms', '10 s' or '1 h'", parseDuration)
 }
+
+// Bytes returns an option that is a size. As in Flink, every unit is a power of 1024.
+func (o *Options) Bytes(key string, fallback int64) int64 {
+	return parsed(o, key, fallback, "a size above zero, such as '64 KB' or '128 MB'", func(text string) (int64, error) {
+		size, err := humanize.ParseBytes(decimalUnit.ReplaceAllString(text, "${1}iB"))
+		if size == 0 || size > math.MaxInt64 {
+			return 0, strconv.ErrRange
+		}
+		return int64(size), err
+	})
+}
+
+var decimalUnit = regexp.MustCompile(`(?i)([kmgt])(?:b|[a-z]bibytes)?$`)
 
 func parsed[T any](o *Options, key string, fallback T, want string, parse func(string) (T, error)) T {
 	text, given := o.Lookup(key)

@@ -34,6 +34,8 @@ type WriteRequest struct {
 	Generation  uint64   // Rises with each start.
 	Sink        int      // Tells apart the job's sinks, which can share a destination.
 	Unpublished [][]byte // Committed parts, in order, that may not have been published.
+	Carried     [][]byte // What a [Carrier] had at the committed epoch.
+	Transient   bool     // The job saves nothing, so no later generation will come.
 }
 
 // Writer takes one generation's output. Calls to it never overlap.
@@ -53,6 +55,20 @@ type Writer interface {
 // Holder is a [Writer] that keeps its rows in memory until it stages them in the snapshot.
 type Holder interface {
 	HeldBytes() int
+}
+
+// Carrier is a [Writer] that can hold output back from one epoch to a later one.
+type Carrier interface {
+	// Reach comes before each Stage. last says that no epoch follows in this generation. Unless the sink is
+	// [Timed], the watermark moves only at the end of input.
+	Reach(watermarkMillis int64, last bool)
+	// Carried follows each Stage. It describes what is held back, which is state, and is kept in the epoch's snapshot.
+	Carried() ([][]byte, error)
+}
+
+// Timed is a [Sink] that may want watermarks, which cost a message each.
+type Timed interface {
+	WantsWatermarks() bool
 }
 
 // Overwritable is a [Sink] that takes INSERT OVERWRITE.

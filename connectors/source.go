@@ -26,6 +26,12 @@ type Divisible interface {
 	Deal(splitID string) uint64
 }
 
+// Homebound is a [Source] that belongs to the machine or the process that reads it.
+type Homebound interface {
+	// CheckCluster says why a cluster cannot read it. pinned is whether its table names a node.
+	CheckCluster(pinned bool) error
+}
+
 // Watermarked is a [Source] that knows how far out of order a split's rows come, for SOURCE_WATERMARK().
 type Watermarked interface {
 	WatermarkDelay() time.Duration
@@ -39,6 +45,9 @@ type ReadRequest struct {
 	Once       bool              // Read what is there now: no split may keep the job waiting, or go on for ever.
 	// RequestEpoch asks for an epoch soon, for a reader that someone is waiting on. Any goroutine can call it.
 	RequestEpoch func()
+	// Vet decodes a chunk, and returns the first fault that the job would find in it, such as a NULL event time.
+	// Any goroutine can call it.
+	Vet func(Chunk) error
 	// Owns says which splits this reader's task will read. It ignores any other that is listed.
 	Owns func(splitID string) bool
 	Log  *slog.Logger

@@ -17,6 +17,11 @@ func (j *Job) Check(ctx context.Context, inCluster bool) error {
 		} else if node.Side != nil {
 			table = node.Side.Job.Nodes[0].Scan.Source
 		}
+		if homebound, is := table.(connectors.Homebound); is && inCluster {
+			if err := homebound.CheckCluster(node.Pin != ""); err != nil {
+				return fmt.Errorf("%s: %w", table, err)
+			}
+		}
 		if checker, checks := table.(connectors.Checker); checks && (!inCluster || node.Pin == "") {
 			if err := checker.Check(ctx); err != nil {
 				return fmt.Errorf("%s: %w", table, err)
