@@ -1,5 +1,5 @@
 // Package aggregate holds the aggregate functions and their accumulators, a column of them for each call. [Bind]
-// resolves a call, and [Groups] computes calls by key.
+// resolves a call, and [Groups] computes calls by key. [Running] gives results between changes, and takes rows back.
 package aggregate
 
 import (
@@ -59,6 +59,7 @@ type Call struct {
 	partial   types.Type
 	keepNulls bool
 	create    func() accumulator
+	reversal
 }
 
 // Is reports whether name, in any letter case, is an aggregate function.

@@ -139,6 +139,8 @@ func (g *Groups) Save(saver state.Saver, name string) {
 // Restore takes in a saved section, none of whose keys the groups have yet.
 func (g *Groups) Restore(section state.Section) error {
 	var newSlots, newRows []int32
+	var versions []*column.Batch
+	hasSets := slices.ContainsFunc(g.grouping.Calls, func(call *Call) bool { return call.distinct != nil })
 	for partials, err := range section.Batches {
 		if err != nil {
 			return err
@@ -151,14 +153,30 @@ func (g *Groups) Restore(section state.Section) error {
 				newSlots, newRows = append(newSlots, slot), append(newRows, int32(row))
 			}
 		}
-		for i, c := range g.accumulators.columns {
-			values := partials.Columns[len(g.grouping.Keys)+i]
-			if _, isSet := c.(*unique); isSet {
-				err = g.accumulators.combine(i, slots, g.rows, values)
-			} else {
-				err = g.accumulators.combine(i, newSlots, newRows, values)
-			}
-			if err != nil {
+		if err := g.restore(partials, newSlots, newRows, false); err != nil {
+			return err
+		}
+		if hasSets {
+			versions = append(versions, new(column.Batch))
+			versions[len(versions)-1].Copy(partials)
+		}
+	}
+	// A set is the sum of its versions, and its values must come back in the order that they first came.
+	for i, partials := range slices.Backward(versions) {
+		slots := g.locateAll(partials)
+		if err := g.restore(partials, slots, g.rows, true); err != nil {
+			return err
+		}
+		versions[i] = nil
+	}
+	return nil
+}
+
+// restore combines saved rows into either the calls that keep sets, or the others.
+func (g *Groups) restore(partials *column.Batch, slots, rows []int32, sets bool) error {
+	for i, call := range g.grouping.Calls {
+		if call.distinct != nil == sets {
+			if err := g.accumulators.combine(i, slots, rows, partials.Columns[len(g.grouping.Keys)+i]); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"errors"
+
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/state"
@@ -46,6 +48,10 @@ func byValue(sign int) preference {
 	return func(a *column.Vector, i int, b *column.Vector, j int) bool {
 		return sign*column.Compare(a, i, b, j) > 0
 	}
+}
+
+func byArrival(last bool) preference {
+	return func(*column.Vector, int, *column.Vector, int) bool { return last }
 }
 
 // pick keeps one value of any type for each slot. Values are appended to a store, which is rewritten when most of
@@ -127,7 +133,7 @@ func (p *pick) result(slots []int32, into *column.Vector) error {
 type fieldPick struct{ *pick }
 
 func pickField(row *expr.Expr, prefer preference) *Call {
-	return &Call{Type: row.Type.Fields[0].Type, Arg: row, partial: row.Type,
+	return &Call{Type: row.Type.Fields[0].Type, Arg: row, partial: row.Type, reversal: reversal{prefer: prefer, inField: true},
 		create: func() accumulator { return fieldPick{newPick(row.Type, prefer)} }}
 }
 
@@ -135,4 +141,49 @@ func (p fieldPick) result(slots []int32, into *column.Vector) error {
 	p.rows = column.Gather(p.rows[:0], p.kept, slots)
 	into.AppendRows(p.store.Children[0], p.rows)
 	return nil
+}
+
+var errManyValues = errors.New("a subquery that is used as a value gave more than one row; aggregate it, or add LIMIT 1")
+
+// single is SINGLE_VALUE: a pick that remembers how many rows it had to choose from.
+type single struct {
+	fieldPick
+	count count
+}
+
+func bindSingle(r Request) *Call {
+	arg := row(r.Args[0])
+	return &Call{Type: r.Args[0].Type, Arg: arg, partial: types.Tuple(arg.Type, types.BigInt), reversal: reversal{arrival: onlyArrival},
+		create: func() accumulator { return &single{fieldPick: fieldPick{newPick(arg.Type, byArrival(false))}} }}
+}
+
+func (s *single) grow(slots int) { s.pick.grow(slots); s.count.grow(slots) }
+func (s *single) reset()         { s.pick.reset(); s.count.reset() }
+
+func (s *single) add(slots, rows []int32, values *column.Vector) error {
+	return errors.Join(s.pick.add(slots, rows, values), s.count.add(slots, rows, values))
+}
+
+func (s *single) combine(slots, rows []int32, partials *column.Vector) error {
+	return errors.Join(s.pick.add(slots, rows, partials.Children[0]), s.count.combine(slots, rows, partials.Children[1]))
+}
+
+func (s *single) export(slots []int32, into *column.Vector) {
+	for _, slot := range slots {
+		if s.count.counts[slot] == 0 {
+			into.AppendNull()
+			continue
+		}
+		into.Children[0].AppendRow(s.store, int(s.kept[slot]))
+		into.Children[1].Ints = append(into.Children[1].Ints, s.count.counts[slot])
+	}
+}
+
+func (s *single) result(slots []int32, into *column.Vector) error {
+	for _, slot := range slots {
+		if s.count.counts[slot] > 1 {
+			return errManyValues
+		}
+	}
+	return s.fieldPick.result(slots, into)
 }

@@ -57,7 +57,7 @@ type unique struct {
 
 func distinct(inner *Call) *Call {
 	call := *inner
-	call.partial = types.Array(inner.Arg.Type)
+	call.partial, call.reversal = types.Array(inner.Arg.Type), reversal{distinct: inner}
 	call.create = func() accumulator { return &unique{sets: newSets(inner.Arg.Type), inner: inner.create()} }
 	return &call
 }
@@ -108,7 +108,7 @@ type multiset struct {
 
 func bindMultiset(r Request) *Call {
 	arg := r.Args[0]
-	return &Call{Type: types.Multiset(arg.Type), Arg: arg, partial: types.Multiset(arg.Type),
+	return &Call{Type: types.Multiset(arg.Type), Arg: arg, partial: types.Multiset(arg.Type), reversal: reversal{counted: true},
 		create: func() accumulator { return &multiset{sets: newSets(arg.Type)} }}
 }
 

@@ -27,7 +27,7 @@ func bindAverage(r Request) *Call {
 	if t.IsFloating() {
 		total, newSum = types.Double, func() accumulator { return new(floatSum) }
 	}
-	return &Call{Type: meanType(t), Arg: r.Args[0], partial: types.Tuple(total, types.BigInt),
+	return &Call{Type: meanType(t), Arg: r.Args[0], partial: types.Tuple(total, types.BigInt), reversal: reversal{totals: &totalsKind{mean: true}},
 		create: func() accumulator { return &average{sum: newSum(), totals: column.New(total)} }}
 }
 
@@ -69,15 +69,27 @@ func (a *average) result(slots []int32, into *column.Vector) error {
 			into.AppendNull()
 		case into.Layout == column.Floats:
 			appendFloat(into, a.totals.Floats[i]/float64(n))
-		case into.Layout == column.Ints:
-			into.Ints = append(into.Ints, truncatedMean(a.totals.Decimals[i], n))
 		default:
-			mean, ok := decimal.Divide(a.totals.Decimals[i], a.totals.Type.Scale, decimal.FromInt(n), 0, into.Type.Scale)
-			if !ok || !mean.Fits(into.Type.Precision) {
-				return overflowed(into.Type)
+			if err := appendMean(into, a.totals.Decimals[i], a.totals.Type.Scale, n); err != nil {
+				return err
 			}
-			into.Decimals = append(into.Decimals, mean)
 		}
+	}
+	return nil
+}
+
+// appendMean appends the mean of n integers or decimals, whose total has the given scale.
+func appendMean(into *column.Vector, total decimal.Value, scale int, n int64) error {
+	if into.Layout == column.Ints {
+		if total.Abs().Hi >= n { // Only the retraction of a row that never came can cause this.
+			return overflowed(into.Type)
+		}
+		into.Ints = append(into.Ints, truncatedMean(total, n))
+		return nil
+	}
+	mean, ok := decimal.Divide(total, scale, decimal.FromInt(n), 0, into.Type.Scale)
+	if into.Decimals = append(into.Decimals, mean); !ok || !mean.Fits(into.Type.Precision) {
+		return overflowed(into.Type)
 	}
 	return nil
 }
@@ -101,7 +113,10 @@ type spread struct {
 type moments struct{ count, mean, squares float64 }
 
 func (m *moments) merge(other moments) {
-	if other.count > 0 {
+	if m.count == 0 {
+		*m = other              // Exactly, so that a restore retracts what was emitted.
+		m.squares += 0 * m.mean // NaN if the mean is not finite.
+	} else if other.count > 0 {
 		count, distance := m.count+other.count, other.mean-m.mean
 		m.squares += other.squares + distance*distance*m.count*other.count/count
 		m.mean, m.count = m.mean+distance*other.count/count, count
@@ -114,8 +129,8 @@ func bindSpread(kind spread) func(Request) *Call {
 			return nil
 		}
 		return &Call{Type: meanType(r.Args[0].Type), Arg: cast(r.Args[0], types.Double),
-			partial: types.Tuple(types.Double, types.Double, types.Double),
-			create:  func() accumulator { return new(kind) }}
+			partial: types.Tuple(types.Double, types.Double, types.Double), reversal: reversal{totals: &totalsKind{spread: &kind}},
+			create: func() accumulator { return new(kind) }}
 	}
 }
 
@@ -148,26 +163,32 @@ func (s *spread) export(slots []int32, into *column.Vector) {
 
 func (s *spread) result(slots []int32, into *column.Vector) error {
 	for _, slot := range slots {
-		m := s.moments[slot]
-		if s.sample {
-			m.count--
+		if err := s.appendResult(into, s.moments[slot]); err != nil {
+			return err
 		}
-		if m.count <= 0 {
-			into.AppendNull()
-			continue
-		}
-		if into.Layout == column.Ints {
-			// Flink works in integers here, which rounds the squares up and then the quotient down.
-			const noise = 1e-12
-			m.squares = math.Ceil(m.squares * (1 - noise))
-		}
-		value := m.squares / m.count
-		if s.root {
-			value = math.Sqrt(value)
-		}
-		if !appendNumber(into, value) {
-			return overflowed(into.Type)
-		}
+	}
+	return nil
+}
+
+func (s *spread) appendResult(into *column.Vector, m moments) error {
+	if s.sample {
+		m.count--
+	}
+	if m.count <= 0 {
+		into.AppendNull()
+		return nil
+	}
+	if into.Layout == column.Ints {
+		// Flink works in integers here, which rounds the squares up and then the quotient down.
+		const noise = 1e-12
+		m.squares = math.Ceil(m.squares * (1 - noise))
+	}
+	value := m.squares / m.count
+	if s.root {
+		value = math.Sqrt(value)
+	}
+	if !appendNumber(into, value) {
+		return overflowed(into.Type)
 	}
 	return nil
 }

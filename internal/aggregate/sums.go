@@ -61,7 +61,7 @@ func (c *cells[T]) appendTo(values []T, into *column.Vector, slots []int32) []T 
 
 func bindSum(r Request) *Call {
 	t := r.Args[0].Type
-	call := &Call{Type: t, Arg: r.Args[0]}
+	call := &Call{Type: t, Arg: r.Args[0], reversal: reversal{totals: &totalsKind{}}}
 	switch {
 	case t.IsInteger():
 		call.partial, call.create = types.BigInt, func() accumulator { return &intSum{of: t} }
@@ -74,6 +74,25 @@ func bindSum(r Request) *Call {
 		return nil
 	}
 	return call
+}
+
+// sumOrZero is SUM0.
+type sumOrZero struct{ accumulator }
+
+func bindSumOrZero(r Request) *Call {
+	call := bindSum(r)
+	if call != nil {
+		sum := call.create
+		call.totals.zeroIfNone, call.create = true, func() accumulator { return sumOrZero{sum()} }
+	}
+	return call
+}
+
+func (s sumOrZero) result(slots []int32, into *column.Vector) error {
+	first := into.Len()
+	err := s.accumulator.result(slots, into)
+	into.Nulls.Truncate(first) // A NULL sum has 0 beneath it.
+	return err
 }
 
 // intSum adds in 64 bits whatever its type, so that only a result that does not fit is an error.
@@ -165,15 +184,16 @@ func appendFloat(into *column.Vector, value float64) {
 // decimalSum adds decimals, or integers whose sum may pass 64 bits.
 type decimalSum struct{ cells[decimal.Value] }
 
+func exactValue(values *column.Vector, row int32) decimal.Value {
+	if values.Layout == column.Ints {
+		return decimal.FromInt(values.Ints[row])
+	}
+	return values.Decimals[row]
+}
+
 func (s *decimalSum) add(slots, rows []int32, values *column.Vector) error {
 	for i, slot := range slots {
-		var value decimal.Value
-		if values.Layout == column.Ints {
-			value = decimal.FromInt(values.Ints[rows[i]])
-		} else {
-			value = values.Decimals[rows[i]]
-		}
-		if s.values[slot], s.seen[slot] = s.values[slot].Add(value); !s.seen[slot] {
+		if s.values[slot], s.seen[slot] = s.values[slot].Add(exactValue(values, rows[i])); !s.seen[slot] {
 			return overflowed(values.Type)
 		}
 	}

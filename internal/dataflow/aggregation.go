@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace-engine/millrace/internal/aggregate"
 	"github.com/millrace-engine/millrace/internal/expr"
@@ -16,15 +17,20 @@ type Aggregation struct {
 	Keys   []*expr.Expr
 	Calls  aggregate.Calls
 	Window *Window
+	TTL    time.Duration // Without a window. 0 for [Settings.StateTTL], or [KeepForever].
 }
 
 func (a Aggregation) grouping() aggregate.Grouping {
 	return aggregate.Grouping{Keys: types.Of(fieldsOf(a.Keys)), Calls: a.Calls}
 }
 
-// Aggregate adds an aggregation of an input that is not Updating. Its columns are the keys, the calls' results and,
-// with a window, window_start, window_end and window_time. It is Updating if it has no window, outside batch mode.
+// Aggregate adds an aggregation of any input. Its columns are the keys, the calls' results and, with a window,
+// window_start, window_end and window_time. It is Updating if it has no window, outside batch mode, unless it only
+// finds the distinct keys of inserts.
 func (n *Node) Aggregate(a Aggregation) *Node {
+	if n.Updating && (a.Window != nil || n.job.Batch) {
+		return n.aggregateChanges(a)
+	}
 	inputs := slices.Clone(a.Keys)
 	node := &Node{Label: "aggregate " + list(a.Calls) + " by " + list(a.Keys), Columns: fieldsOf(a.Keys), Exchange: ByKey, Keys: len(a.Keys)}
 	for _, call := range a.Calls {
@@ -59,14 +65,59 @@ func (n *Node) tables() string {
 }
 
 func (n *Node) aggregateAll(a Aggregation, node *Node) *Node {
-	if n.job.Batch {
+	grouping := a.grouping()
+	switch {
+	case n.job.Batch:
 		node.State, node.Frees = "final "+node.State, "at the end of input"
-		node.Operator = func(env operators.Env) operators.Operator { return operators.NewFinalAggregate(env, a.grouping()) }
-	} else {
-		node.Updating, node.Frees = true, "never"
-		node.Operator = func(operators.Env) operators.Operator { return operators.NewUpdatingAggregate(a.grouping()) }
+		node.Operator = func(env operators.Env) operators.Operator { return operators.NewFinalAggregate(env, grouping) }
+	case n.Updating:
+		node.State += n.lineage()
+		n.job.expiring(node, grouping.Keys, a.TTL, "when its row is retracted",
+			func(operators.Env) operators.Stateful { return operators.NewRetractingAggregate(grouping) })
+		return n.then(node)
+	default:
+		node.Updating = len(a.Calls) > 0 // Otherwise each group is emitted once, when it is first seen.
+		n.job.expiring(node, grouping.Keys, a.TTL, "",
+			func(operators.Env) operators.Stateful { return operators.NewUpdatingAggregate(grouping) })
 	}
 	return n.preAggregate(a).then(node)
+}
+
+// aggregateChanges gives final results over a changelog. It makes the changes plain rows, for calls that know their
+// signs, and leaves out the groups whose rows were all retracted.
+func (n *Node) aggregateChanges(a Aggregation) *Node {
+	marked := n.then(&Node{Label: "mark retractions", Columns: append(slices.Clone(n.Columns), types.Field{Name: "retracts", Type: types.Boolean}),
+		Operator: func(operators.Env) operators.Operator { return operators.NewMarkRetractions() }})
+	marked.Updating = false
+	a.Calls = append(slices.Clone(a.Calls), mustBind(aggregate.Request{Name: "COUNT"}))
+	for i, call := range a.Calls {
+		a.Calls[i] = call.Signed(marked.Refs()[len(n.Columns)])
+	}
+	groups := marked.Aggregate(a)
+	groups.State += n.lineage()
+	columns, size := groups.Refs(), len(a.Keys)+len(a.Calls)-1
+	var hasRows *expr.Expr
+	if len(a.Keys) > 0 || a.Window != nil {
+		hasRows = mustCall(">", columns[size], expr.Int(types.BigInt, 0))
+	}
+	return groups.Calc(hasRows, slices.Delete(columns, size, size+1))
+}
+
+// mustBind and mustCall make calls whose arguments are known to suit them.
+func mustBind(r aggregate.Request) *aggregate.Call {
+	call, err := aggregate.Bind(r)
+	if err != nil {
+		panic(err)
+	}
+	return call
+}
+
+func mustCall(name string, args ...*expr.Expr) *expr.Expr {
+	call, err := expr.Session{}.Call(name, args...)
+	if err != nil {
+		panic(err)
+	}
+	return call
 }
 
 func (n *Node) aggregateSessions(a Aggregation, node *Node) *Node {

@@ -44,11 +44,7 @@ func (w *Window) processingTime() bool { return w.Time == nil && w.Attached == n
 // inputs returns the columns that put a row in its windows, which end an operator's input.
 func (w *Window) inputs() []*expr.Expr {
 	if w.Attached != nil {
-		lastMoment, err := expr.Session{}.Call("-", w.Attached, expr.Int(types.IntervalMillis, 1))
-		if err != nil {
-			panic(err) // A window's end is a timestamp.
-		}
-		return []*expr.Expr{lastMoment}
+		return []*expr.Expr{mustCall("-", w.Attached, expr.Int(types.IntervalMillis, 1))}
 	}
 	var inputs []*expr.Expr
 	if w.Gap != nil && w.constantGap() == 0 {
