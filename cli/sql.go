@@ -26,15 +26,15 @@ import (
 
 const shellHelp = `End each statement with a semicolon; it can take several lines.
 
-  SELECT * FROM 'clicks.json';     read a file, a folder or a glob: JSON, CSV or Parquet
-  DESCRIBE 'clicks.json';          list the columns of a file, a table or a view
-  CREATE TABLE ... WITH (...);     declare a table, until the shell ends
-  SHOW TABLES;  SHOW FUNCTIONS;    list what there is
-  EXPLAIN SELECT ...;              show the steps of a job, and their state
+  SELECT * FROM 'clicks.json';   read JSON, CSV or Parquet files
+  DESCRIBE 'clicks.json';        list the columns of a file, a table or a view
+  CREATE TABLE ... WITH (...);   declare a table, until the shell ends
+  SHOW TABLES; SHOW FUNCTIONS;   list what there is
+  EXPLAIN SELECT ...;            show the steps of a job, and their state
   SET 'execution.runtime-mode' = 'batch';
+  \format table|json|csv         how rows are printed; json and csv cut nothing
 
-  \format table|json|csv           how rows are printed; json and csv cut nothing short
-  Tab completes. Up and Ctrl-R recall. Ctrl-C stops a query. quit or Ctrl-D leaves.
+Tab completes. Up and Ctrl-R recall. Ctrl-C stops a query. Ctrl-D leaves.
 `
 
 // sqlShell runs statements as they are given.

@@ -17,18 +17,18 @@ func isRemark(token string) bool {
 // statementEnds returns the offset after each semicolon that ends a statement, and whether anything follows the last.
 func statementEnds(text string) (ends []int, more bool) {
 	var opening []string // The statement's first words.
-	previous := ""
+	var previous [2]string
 	for _, at := range token.FindAllStringIndex(text, -1) {
 		word := strings.ToUpper(text[at[0]:at[1]])
 		if isRemark(word) {
 			continue
 		}
-		if more = word != ";" || isStatementSet(opening) && previous != "END"; !more {
+		if more = word != ";" || isStatementSet(opening) && previous != [2]string{";", "END"}; !more {
 			ends, opening = append(ends, at[1]), nil
 		} else if len(opening) < 8 {
 			opening = append(opening, word)
 		}
-		previous = word
+		previous = [2]string{previous[1], word}
 	}
 	return ends, more
 }
