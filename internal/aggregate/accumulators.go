@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/types"
@@ -26,6 +27,11 @@ func (calls Calls) Results() []types.Type {
 		all[i] = call.Type
 	}
 	return all
+}
+
+// KeepValues reports whether some call's state grows with the values of a single group.
+func (calls Calls) KeepValues() bool {
+	return slices.ContainsFunc(calls, func(call *Call) bool { return column.LayoutOf(call.partial) == column.Lists })
 }
 
 // Accumulators hold the state of some calls for each of many slots. Where a method takes slots and rows, row rows[i]

@@ -79,6 +79,7 @@ func (n *Node) aggregateAll(a Aggregation, node *Node) *Node {
 		node.Updating = len(a.Calls) > 0 // Otherwise each group is emitted once, when it is first seen.
 		n.job.expiring(node, grouping.Keys, a.TTL, "",
 			func(operators.Env) operators.Stateful { return operators.NewUpdatingAggregate(grouping) })
+		node.Unbounded = node.Unbounded || a.Calls.KeepValues() && !node.Ticks
 	}
 	return n.preAggregate(a).then(node)
 }
@@ -89,7 +90,7 @@ func (n *Node) aggregateChanges(a Aggregation) *Node {
 	marked := n.then(&Node{Label: "mark retractions", Columns: append(slices.Clone(n.Columns), types.Field{Name: "retracts", Type: types.Boolean}),
 		Operator: func(operators.Env) operators.Operator { return operators.NewMarkRetractions() }})
 	marked.Updating = false
-	a.Calls = append(slices.Clone(a.Calls), mustBind(aggregate.Request{Name: "COUNT"}))
+	a.Calls = append(slices.Clone(a.Calls), countRows())
 	for i, call := range a.Calls {
 		a.Calls[i] = call.Signed(marked.Refs()[len(n.Columns)])
 	}
@@ -103,22 +104,21 @@ func (n *Node) aggregateChanges(a Aggregation) *Node {
 	return groups.Calc(hasRows, slices.Delete(columns, size, size+1))
 }
 
-// mustBind and mustCall make calls whose arguments are known to suit them.
-func mustBind(r aggregate.Request) *aggregate.Call {
-	call, err := aggregate.Bind(r)
+// must unwraps a call whose arguments are known to suit it.
+func must[T any](call T, err error) T {
 	if err != nil {
 		panic(err)
 	}
 	return call
 }
 
+func countRows() *aggregate.Call { return must(aggregate.Bind(aggregate.Request{Name: "COUNT"})) }
+
 func mustCall(name string, args ...*expr.Expr) *expr.Expr {
-	call, err := expr.Session{}.Call(name, args...)
-	if err != nil {
-		panic(err)
-	}
-	return call
+	return must(expr.Session{}.Call(name, args...))
 }
+
+func mustCast(e *expr.Expr, to types.Type) *expr.Expr { return must(expr.Session{}.Cast(e, to)) }
 
 func (n *Node) aggregateSessions(a Aggregation, node *Node) *Node {
 	clock := n.job.windows(a.Window).Clock

@@ -141,8 +141,11 @@ func (j *Job) expiring(node *Node, keys []types.Type, ttl time.Duration, frees s
 
 // Sort emits all rows in sequence, from one partition. Its columns are the carried ones.
 func (n *Node) Sort(carried []*expr.Expr, s Sequence) *Node {
+	if !n.job.Batch && !s.ProcessingTime {
+		return must(n.Over(Over{Carried: carried, Order: s, TTL: KeepForever})) // Which takes a straggler if that keeps the order.
+	}
 	l := newLayout(nil)
 	places := l.places(carried)
-	sorted, _ := n.sequenced(l, s, "order by "+s.String(), 1)
+	sorted, _ := n.sequenced(l, s, "order by "+s.String(), 0)
 	return sorted.pick(places...)
 }

@@ -25,7 +25,7 @@ type Expiring struct {
 	ttlMillis int64
 	touched   *state.Numbers // When each key last had a row.
 	sweepAt   int64
-	failure   error
+	holding   bool // Rows have come since the last signal, and may be waiting for it.
 }
 
 // NewExpiring returns an Expiring round the operators that create makes, whose input starts with the given keys. A
@@ -45,29 +45,29 @@ func (e *Expiring) Push(b *column.Batch) error {
 			e.touched.Values[slot] = now
 		}
 		e.touched.TouchAll(slots)
+		e.holding = true
 	}
 	return e.Stateful.Push(b)
 }
 
 // Advance implements [Operator].
 func (e *Expiring) Advance(s Signal) Signal {
-	if e.ttlMillis > 0 {
-		e.failure = e.sweep()
-	}
+	e.holding = false
 	return e.Stateful.Advance(s)
 }
 
 // Next implements [Operator].
 func (e *Expiring) Next() (*column.Batch, error) {
-	if e.failure != nil {
-		return nil, e.failure
+	b, err := e.Stateful.Next()
+	if b == nil && err == nil && e.ttlMillis > 0 {
+		err = e.sweep()
 	}
-	return e.Stateful.Next()
+	return b, err
 }
 
 func (e *Expiring) sweep() error {
 	now := e.env.Now()
-	if now < e.sweepAt {
+	if now < e.sweepAt || e.holding {
 		return nil
 	}
 	e.sweepAt = now + e.ttlMillis/2
