@@ -69,7 +69,7 @@ func (g *Generation) newOperator(node *dataflow.Node, letters *deadLetters, oper
 	if create == nil {
 		return operators.NewRelay(0), nil
 	}
-	return create(operators.Env{Watermark: g.restoredWatermark(node), Now: nowMillis, Late: letters.lateRow}), nil
+	return create(operators.Env{Watermark: g.restoredWatermark(node), Now: nowMillis, Late: letters.lateRow, Context: g.ctx}), nil
 }
 
 func nowMillis() int64 { return time.Now().UnixMilli() }

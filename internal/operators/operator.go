@@ -4,6 +4,8 @@
 package operators
 
 import (
+	"context"
+
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/windowing"
 )
@@ -33,6 +35,8 @@ type Env struct {
 	Now func() int64
 	// Late takes a row that can no longer count. An error stops the job.
 	Late func(b *column.Batch, row int) error
+	// Context is done once the job has stopped, for a user's code that waits.
+	Context context.Context
 }
 
 // rowWatermark returns the watermark that a row is judged by: the greater of the operator's and its split's.
