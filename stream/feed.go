@@ -17,6 +17,7 @@ import (
 type feed[T, P any] struct {
 	kind                string
 	endless, replayable bool
+	urgent              bool // Someone waits for each value to be committed.
 	// produce runs on a goroutine of its own until the source ends.
 	produce func(ctx context.Context, from P, into *feedReader[T, P]) error
 	// committed, if set, is told the position as of each epoch.
@@ -191,6 +192,9 @@ func (r *feedReader[T, P]) Read() (connectors.Fetch, error) {
 	fetch := connectors.Fetch{Position: r.position, Then: connectors.Waiting}
 	if r.ended {
 		fetch.Then = connectors.Drained
+	}
+	if r.urgent && r.position != nil {
+		r.request.RequestEpoch()
 	}
 	if r.position = nil; r.buffer.Len() > 0 {
 		fetch.Chunk = feedChunk[T]{r.name, r.taken, r.buffer, r.values}
