@@ -9,8 +9,13 @@ import (
 	"time"
 )
 
-// slot is a task's identity less its job and generation.
-func (task taskStatus) slot() string { return strings.SplitN(task.Identity, "/", 3)[2] }
+// stage is the third part of a task's identity.
+func (task taskStatus) stage() string { return strings.Split(task.Identity, "/")[2] }
+
+// holds reports whether a task has the keys of another generation's, on the same node.
+func (task taskStatus) holds(heir taskStatus) bool {
+	return task.Node == heir.Node && task.stage() == heir.stage() && task.FirstKeyGroup <= heir.FirstKeyGroup && heir.EndKeyGroup <= task.EndKeyGroup
+}
 
 func (job jobStatus) runsOn(nodes ...*node) bool {
 	for _, n := range nodes {
@@ -37,13 +42,10 @@ func TestAJoinMovesAShareOfTheStateAndReplaysNothing(t *testing.T) {
 	if after.RowsRead > 0 || w.published() != w.fed() {
 		t.Errorf("the move read %d rows again, and published %d of %d", after.RowsRead, w.published(), w.fed())
 	}
-	was, moved := map[string]string{}, 0
-	for _, task := range before.Tasks {
-		was[task.slot()] = task.Node
-	}
-	for _, task := range after.Tasks {
-		if task.Node != was[task.slot()] {
-			moved += task.StateBytes
+	moved := 0
+	for _, heir := range after.Tasks {
+		if !slices.ContainsFunc(before.Tasks, func(task taskStatus) bool { return task.holds(heir) }) {
+			moved += heir.StateBytes
 		}
 	}
 	share, fair := float64(moved)/float64(after.StateBytes), 1/float64(len(f.nodes))

@@ -14,7 +14,7 @@ import (
 
 var (
 	faultCount = flag.Int("faults", 0, "how many faults TestLong injects")
-	nodeCount  = flag.Int("nodes", 3, "the size of TestLong's cluster")
+	nodeCount  = flag.Int("nodes", 3, "the size of the cluster, for TestLong, the test of a join and the measurements")
 	inNetwork  = flag.Bool("network", false, "run TestLong in network namespaces, with network faults too")
 	only       = flag.String("only", "", "a pattern for the names of the faults that TestLong may inject")
 )

@@ -23,6 +23,8 @@ type jobStatus struct {
 type taskStatus struct {
 	Identity, Kind, Node string
 	StateBytes           int `json:"state_bytes"`
+	FirstKeyGroup        int `json:"first_key_group"`
+	EndKeyGroup          int `json:"end_key_group"`
 }
 
 type nodeStatus struct{ Name, ID, State, Role string }

@@ -93,16 +93,17 @@ func (n *Node) place(job *messages.Job, graph *dataflow.Job, s survey) (*message
 	if len(workers) == 0 {
 		return nil, errors.New("waiting for a node that can run it")
 	}
-	// Partitions outnumber nodes, and keep their number, so that a new node takes an even share and the rest stay put.
-	const minPartitions = 12
-	partitions := cmp.Or(int(job.Placement.GetParallelism()), minPartitions)
-	if partitions < 2*len(workers) {
-		partitions = 4 * len(workers)
-	}
+	partitions := partitionsFor(len(workers), int(job.Placement.GetParallelism()))
 	p := &messages.Placement{Readers: uint32(len(workers)), Parallelism: cmp.Or(job.Spec.Parallelism, uint32(graph.Parallelism), uint32(partitions))}
 	var slots []placement.Slot
+	previous := placement.Plan{Owners: map[string]string{}, Copies: map[string]string{}}
 	for _, task := range actors.NewLayout(graph, planFor(job.Record, p)).Tasks {
 		stage, _, _ := strings.Cut(task.Slot, "/")
+		parent := task.Slot // The slot that had its state.
+		if before := min(job.Placement.GetParallelism(), job.Record.KeyGroups); task.Kind == actors.Partition {
+			parent = fmt.Sprint(stage, "/", task.Partition*int(before)/task.Partitions)
+		}
+		previous.Owners[task.Slot], previous.Copies[task.Slot] = job.Placement.GetOwners()[parent], job.Placement.GetCopies()[parent]
 		slot := placement.Slot{Name: task.Slot, Stage: stage}
 		if name := task.Pin(); name != "" {
 			at := slices.IndexFunc(workers, func(id string) bool { return s.answered[id].Name == name })
@@ -113,9 +114,23 @@ func (n *Node) place(job *messages.Job, graph *dataflow.Job, s survey) (*message
 		}
 		slots = append(slots, slot)
 	}
-	plan := placement.Place(job.Record.Id, slots, workers, slices.Collect(maps.Keys(s.answered)), planOf(job.Placement))
+	plan := placement.Place(job.Record.Id, slots, workers, slices.Collect(maps.Keys(s.answered)), previous)
 	p.Owners, p.Copies = plan.Owners, plan.Copies
 	return p, nil
+}
+
+// partitionsFor keeps at least two partitions for each node, so that a new one can take an even share. Their number
+// only ever doubles, which lets the halves of each stay where it was.
+func partitionsFor(workers, before int) int {
+	const least = 12
+	if before == 0 && 2*workers > least {
+		return 4 * workers
+	}
+	partitions := cmp.Or(before, least)
+	for partitions < 2*workers {
+		partitions *= 2
+	}
+	return partitions
 }
 
 func planFor(record *messages.JobRecord, p *messages.Placement) *messages.Plan {

@@ -209,7 +209,7 @@ func (w *worker) Get(of *virtual.ClusterIdentity) *actor.PID {
 		if task, isTask := h.Task(of.Identity); isTask {
 			owner = h.Placement.Owners[task.Slot]
 		} else if of.Identity == h.Generation.Coordinator() {
-			owner = h.Deployment.Coordinator
+			owner = h.Coordinator
 		}
 	}
 	switch owner {

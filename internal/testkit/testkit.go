@@ -81,7 +81,7 @@ func StartCommand(t testing.TB, command *exec.Cmd) *Process {
 	p := &Process{Cmd: command, exited: make(chan struct{})}
 	p.Stdout, p.Stderr = cmp.Or[io.Writer](p.Stdout, &p.Out), cmp.Or[io.Writer](p.Stderr, &p.Err)
 	p.SysProcAttr = cmp.Or(p.SysProcAttr, diesWithTest())
-	if err := p.Cmd.Start(); err != nil {
+	if err := p.Start(); err != nil {
 		t.Fatal(err)
 	}
 	go func() {
