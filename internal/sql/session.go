@@ -149,5 +149,5 @@ func (s *Session) PlanInto(job *dataflow.Job, query *ast.Query) (Stream, error) 
 	if err != nil {
 		return Stream{}, err
 	}
-	return planner.Into(job, optimizer.Optimize(bound))
+	return planner.Into(job, optimizer.Optimize(bound)[0])
 }

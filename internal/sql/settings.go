@@ -105,9 +105,7 @@ func readSettings(o *connectors.Options) dataflow.Settings {
 	if s.EpochInterval = o.Duration("execution.checkpointing.interval", s.EpochInterval); s.EpochInterval < time.Millisecond {
 		o.Fail("execution.checkpointing.interval", "must be at least 1 ms")
 	}
-	if o.Duration("table.exec.state.ttl", 0) != 0 {
-		o.Fail("table.exec.state.ttl", "would change results, and is not supported: state is kept until its window closes or the job ends")
-	}
+	s.StateTTL = o.Duration("table.exec.state.ttl", s.StateTTL)
 	for _, setting := range unchangeable {
 		if !strings.EqualFold(o.String(setting[0], setting[1]), setting[1]) {
 			o.Fail(setting[0], "would change results, and is not supported; leave it out")

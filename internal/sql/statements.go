@@ -95,8 +95,8 @@ func (s *Session) bindWork(statement ast.Statement) (w work, err error) {
 }
 
 func (s *Session) plan(outputs []plan.Output) (*dataflow.Job, error) {
-	for i := range outputs {
-		outputs[i].Query = optimizer.Optimize(outputs[i].Query)
+	for i, query := range optimizer.Optimize(plan.Map(outputs, func(output plan.Output) *plan.Node { return output.Query })...) {
+		outputs[i].Query = query
 	}
 	return planner.Plan(s.settings, outputs)
 }

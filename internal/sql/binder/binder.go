@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
+	"github.com/millrace-engine/millrace/internal/sql/subquery"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
@@ -38,15 +40,18 @@ type Binder struct {
 
 // statement is what a Binder knows of the statement in hand.
 type statement struct {
-	at      ast.Pos
-	home    address // The database that names are looked up in: in a view, the one that it was written in.
-	files   map[string]*ast.CreateTable
-	open    map[*ast.CreateView]bool // The views that are being bound.
-	sources map[*ast.CreateTable]*plan.Table
-	weights map[*expr.Expr]int
-	steps   int   // Of [MaxSteps].
-	depth   int   // Of the expression in hand.
-	refusal error // The first thing that is not supported, which is reported only if nothing else is wrong.
+	at         ast.Pos
+	home       address // The database that names are looked up in: in a view, the one that it was written in.
+	files      map[string]*ast.CreateTable
+	open       map[*ast.CreateView]bool // The views that are being bound.
+	sources    map[*ast.CreateTable]*plan.Table
+	weights    map[*expr.Expr]int
+	views      map[*ast.CreateView]*expansion
+	visible    visible
+	ttl        map[string]time.Duration // What the STATE_TTL hint of the SELECT in hand says, by table.
+	subqueries subquery.Set
+	steps      int // Of [MaxSteps].
+	depth      int // Of the expression in hand.
 }
 
 // New returns a Binder that knows no tables.
@@ -59,20 +64,13 @@ func (b *Binder) StartScript() { b.work = 0 }
 
 func (b *Binder) begin(at ast.Node) {
 	b.statement = statement{at: at.Position(), home: b.current, files: map[string]*ast.CreateTable{}, open: map[*ast.CreateView]bool{},
-		sources: map[*ast.CreateTable]*plan.Table{}, weights: map[*expr.Expr]int{}}
-}
-
-// refuse notes that something is not supported, and lets binding go on.
-func (b *Binder) refuse(at ast.Node, format string, args ...any) {
-	if b.refusal == nil {
-		b.refusal = at.Position().Errorf(format, args...)
-	}
+		sources: map[*ast.CreateTable]*plan.Table{}, weights: map[*expr.Expr]int{}, views: map[*ast.CreateView]*expansion{}}
 }
 
 // Query binds a query that is a statement. Its columns get distinct names, as in Flink: id, id0, id1.
 func (b *Binder) Query(query *ast.Query) (*plan.Node, error) {
 	b.begin(query)
-	node, err := b.query(query, nil, true)
+	node, err := b.query(query, true)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +81,7 @@ func (b *Binder) Query(query *ast.Query) (*plan.Node, error) {
 		}
 		taken[names[i]] = true
 	}
-	return node.Then(plan.Project{Exprs: node.Refs(), Names: names}), b.refusal
+	return node.Then(plan.Project{Exprs: node.Refs(), Names: names}), nil
 }
 
 // listed joins names for a message, and cuts a long list short.

@@ -1,16 +1,19 @@
 package binder
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/millrace-engine/millrace/internal/aggregate"
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
-// block gathers the aggregates and row numbers of one SELECT. Its clauses are first bound over the columns of FROM,
+// block gathers the aggregates and the OVER calls of one SELECT. Its clauses are first bound over the columns of FROM,
 // with a placeholder column for each of those, since only then is it known what must be computed. [block.build]
 // adds the steps that compute it, and [block.resolve] rewrites the clauses to read their results.
 type block struct {
@@ -23,7 +26,8 @@ type block struct {
 	window  *groupWindow
 	calls   aggregate.Calls
 	results map[string][]result // By their text.
-	ranks   []*rank
+	ttl     time.Duration
+	overs   []*overStep
 
 	placeholders []func() *expr.Expr    // Each gives its value over node.
 	written      map[*expr.Expr]ast.Pos // Where each use of a column is.
@@ -35,12 +39,11 @@ type result struct {
 	placeholder *expr.Expr
 }
 
-// rank is one use of ROW_NUMBER.
-type rank struct {
-	at                  ast.Pos
-	partitionBy, sortBy []*expr.Expr
-	order               []ast.SortKey
-	column              int
+// overStep is a Rank, or an Over with all the calls that have its window.
+type overStep struct {
+	at    ast.Pos
+	op    plan.Operator // What it carries is not known yet.
+	first int           // The place of the first column that it adds, once it is built.
 }
 
 func newBlock(input *plan.Node, named map[string]*ast.Window) *block {
@@ -67,12 +70,30 @@ func (k *block) result(call *aggregate.Call) *expr.Expr {
 	return placeholder
 }
 
-func (k *block) rowNumber(r *rank) *expr.Expr {
-	k.ranks = append(k.ranks, r)
-	return k.placeholder("ROW_NUMBER()", types.BigInt, func() int { return r.column })
+func (k *block) rank(at ast.Pos, op plan.Rank) *expr.Expr {
+	step := &overStep{at: at, op: op}
+	k.overs = append(k.overs, step)
+	return k.placeholder(op.Function.String()+"()", types.BigInt, func() int { return step.first })
 }
 
-// build adds the aggregation, HAVING, the row numbers and QUALIFY. Either condition can be nil.
+func (k *block) overCall(at ast.Pos, keys []*expr.Expr, order plan.Order, call plan.OverCall) *expr.Expr {
+	place := slices.IndexFunc(k.overs, func(step *overStep) bool {
+		op, ok := step.op.(plan.Over)
+		return ok && slices.EqualFunc(op.PartitionBy, keys, (*expr.Expr).Equal) && slices.EqualFunc(op.Order, order, func(a, b dataflow.SortKey) bool {
+			return a.Value.Equal(b.Value) && a.Descending == b.Descending && a.NullsFirst == b.NullsFirst
+		})
+	})
+	if place < 0 {
+		place, k.overs = len(k.overs), append(k.overs, &overStep{at: at, op: plan.Over{PartitionBy: keys, Order: order}})
+	}
+	step := k.overs[place]
+	op := step.op.(plan.Over)
+	op.Calls = append(op.Calls, call)
+	step.op = op
+	return k.placeholder(call.Result.Name, call.Result.Type, func() int { return step.first + len(op.Calls) - 1 })
+}
+
+// build adds the aggregation, HAVING, the OVER calls and QUALIFY. Either condition can be nil.
 func (k *block) build(at ast.Pos, having, qualify *expr.Expr) error {
 	if k.grouped = k.grouped || having != nil; k.grouped {
 		k.node = k.aggregation(at)
@@ -80,17 +101,33 @@ func (k *block) build(at ast.Pos, having, qualify *expr.Expr) error {
 	if err := k.filter(having); err != nil {
 		return err
 	}
-	for _, r := range k.ranks {
-		by, err := each(slices.Concat(r.partitionBy, r.sortBy), k.resolve)
-		if err != nil {
+	for _, step := range k.overs {
+		if err := k.add(step); err != nil {
 			return err
 		}
-		input, places := k.node.Extend(by)
-		partitionBy, sortBy := places[:len(r.partitionBy)], places[len(r.partitionBy):]
-		k.node = plan.New(r.at, plan.Rank{Carried: k.node.All(), PartitionBy: partitionBy, Order: sortKeys(r.order, sortBy)}, input)
-		r.column = len(k.node.Columns) - 1
 	}
 	return k.filter(qualify)
+}
+
+func (k *block) add(step *overStep) (err error) {
+	resolved := plan.Rewrite(step.op, func(e *expr.Expr) *expr.Expr {
+		e, failure := k.resolve(e)
+		err = cmp.Or(err, failure)
+		return e
+	})
+	if err != nil {
+		return err
+	}
+	switch op := resolved.(type) {
+	case plan.Rank:
+		op.Carried = k.node.All()
+		resolved = op
+	case plan.Over:
+		op.Carried = k.node.All()
+		resolved = op
+	}
+	step.first, k.node = len(k.node.Columns), plan.New(step.at, resolved, k.node)
+	return nil
 }
 
 func (k *block) filter(condition *expr.Expr) error {
@@ -102,14 +139,6 @@ func (k *block) filter(condition *expr.Expr) error {
 		k.node = k.node.Where(resolved)
 	}
 	return err
-}
-
-func sortKeys(order []ast.SortKey, columns []int) []aggregate.SortKey {
-	keys := make([]aggregate.SortKey, len(order))
-	for i, key := range order {
-		keys[i] = aggregate.SortKey{Field: columns[i], Descending: key.Descending, NullsFirst: key.NullsFirst}
-	}
-	return keys
 }
 
 // resolve rewrites an expression to read the block's steps.

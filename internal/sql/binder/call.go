@@ -8,13 +8,12 @@ import (
 	"github.com/millrace-engine/millrace/internal/aggregate"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
+	"github.com/millrace-engine/millrace/internal/sql/plan"
+	"github.com/millrace-engine/millrace/internal/sql/subquery"
 	"github.com/millrace-engine/millrace/internal/suggest"
-	"github.com/millrace-engine/millrace/internal/types"
 )
 
 var scalarFunctions = sync.OnceValue(expr.FunctionNames)
-
-var overFunctions = []string{"ROW_NUMBER", "RANK", "DENSE_RANK", "LAG", "LEAD", "NTILE", "PERCENT_RANK", "CUME_DIST"}
 
 // unsupportedFunctions are Flink's, and so are not taken for misspellings.
 var unsupportedFunctions = []string{"APPROX_COUNT_DISTINCT", "CURRENT_WATERMARK", "GROUP_ID", "JSON_ARRAYAGG", "JSON_OBJECTAGG",
@@ -22,6 +21,8 @@ var unsupportedFunctions = []string{"APPROX_COUNT_DISTINCT", "CURRENT_WATERMARK"
 
 func (s *scope) call(call *ast.Call) (*expr.Expr, error) {
 	switch {
+	case s.pattern != nil && (patternFunctions[call.Name] != nil || s.aggregateFunction(call.Name) != nil):
+		return s.patternCall(call)
 	case call.Over != nil:
 		return s.over(call)
 	case s.aggregateFunction(call.Name) != nil:
@@ -29,7 +30,9 @@ func (s *scope) call(call *ast.Call) (*expr.Expr, error) {
 	case s.isScalar(call.Name):
 		return s.scalar(call)
 	case call.Name == "EXISTS":
-		return s.bind(call.Args[0])
+		return s.exists(call)
+	case call.Name == "OVERLAPS":
+		return s.overlaps(call)
 	case call.Name == "GROUPING", call.Name == "GROUPING_ID":
 		return s.grouping(call)
 	case isGroupWindowFunction(call.Name):
@@ -65,6 +68,9 @@ func (s *scope) aggregate(call *ast.Call) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if inputs := bound.Inputs(); len(plan.Used(inputs...)) == 0 && slices.ContainsFunc(inputs, subquery.Correlated) {
+		return nil, call.Errorf("an aggregate of an outer query's columns alone is not supported; compute it in that query")
+	}
 	return s.block.result(bound), nil
 }
 
@@ -95,34 +101,4 @@ func countsRows(call *ast.Call) bool {
 	}
 	star, ok := call.Args[0].(*ast.Star)
 	return ok && star.Of == nil
-}
-
-// over binds a call with an OVER clause.
-func (s *scope) over(call *ast.Call) (*expr.Expr, error) {
-	if s.block == nil || s.clause == "HAVING" || s.clause == "OVER" {
-		return nil, call.Errorf("OVER cannot be used in %s; select it in a subquery, or use QUALIFY", s.clause)
-	}
-	window := call.Over
-	if name := window.Name; name.Text != "" {
-		if window = s.block.named[name.Text]; window == nil {
-			return nil, name.Errorf("there is no window %q; define it in a WINDOW clause", name.Text)
-		}
-	}
-	inside := s.in("OVER", s.block)
-	r := &rank{at: call.Pos, order: window.OrderBy}
-	var err error
-	if r.partitionBy, err = each(window.PartitionBy, inside.bind); err != nil {
-		return nil, err
-	}
-	if r.sortBy, err = each(window.OrderBy, func(key ast.SortKey) (*expr.Expr, error) { return inside.bind(key.Expr) }); err != nil {
-		return nil, err
-	}
-	if call.Name == "ROW_NUMBER" && len(call.Args) == 0 {
-		return s.block.rowNumber(r), s.step()
-	}
-	s.refuse(call, "%s with OVER is not supported; of the functions that take OVER there is only ROW_NUMBER()", call.Name)
-	if !countsRows(call) {
-		_, err = each(call.Args, inside.bind)
-	}
-	return expr.Null(types.Null), err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
 	"github.com/millrace-engine/millrace/internal/suggest"
-	"github.com/millrace-engine/millrace/internal/types"
 )
 
 // connection is one use of a table's connector.
@@ -35,11 +34,11 @@ func optionValues(options []ast.Option) map[string]string {
 	return values
 }
 
-func (b *Binder) connect(declared *ast.CreateTable, use *ast.TableName, columns []types.Field) (*connection, error) {
+func (b *Binder) connect(declared *ast.CreateTable, use *ast.TableName, table *plan.Table) (*connection, error) {
 	c := &connection{at: declared.Pos, options: slices.Concat(declared.Options, use.Options), notify: b.env.Notify}
 	options := connectors.NewOptions(optionValues(c.options))
-	c.table = connectors.Table{Name: declared.Text, Columns: columns, Partitions: texts(declared.PartitionedBy), Options: options, Zone: b.Session.Zone,
-		Formats: b.env.Registry.Formats, Stdout: b.env.Stdout, Stderr: b.env.Stderr, Dir: b.env.Dir}
+	c.table = connectors.Table{Name: declared.Text, Columns: table.Stored, PrimaryKey: table.PrimaryKey, Partitions: texts(declared.PartitionedBy),
+		Options: options, Zone: b.Session.Zone, Formats: b.env.Registry.Formats, Stdout: b.env.Stdout, Stderr: b.env.Stderr, Dir: b.env.Dir}
 	c.pin = options.String("node", "")
 	c.keepBad = options.Choice("on-error", "fail", "dead-letter") == "dead-letter"
 	names := plan.Map(b.env.Registry.Connectors, func(c connectors.Connector) string { return c.Name })
@@ -80,7 +79,7 @@ func (c *connection) optionPos(key string) ast.Pos {
 }
 
 func (b *Binder) connectSource(table *plan.Table, declared *ast.CreateTable, use *ast.TableName) error {
-	c, err := b.connect(declared, use, table.Stored)
+	c, err := b.connect(declared, use, table)
 	if err != nil {
 		return err
 	}

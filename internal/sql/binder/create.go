@@ -25,8 +25,8 @@ func (b *Binder) CreateTable(table *ast.CreateTable) error {
 }
 
 func (b *Binder) keepTable(at address, table *ast.CreateTable) error {
-	if _, _, err := b.schema(table); err != nil || b.refusal != nil {
-		return cmp.Or(err, b.refusal)
+	if _, _, err := b.schema(table); err != nil {
+		return err
 	}
 	b.objects[at] = object{kind: ast.KindTable, table: table}
 	return nil
@@ -130,9 +130,9 @@ func (b *Binder) keepView(at address, view *ast.CreateView) error {
 	if old := b.objects[at].view; old != nil {
 		b.open[old] = true
 	}
-	rows, err := b.view(view, nil)
-	if err != nil || b.refusal != nil {
-		return cmp.Or(err, b.refusal)
+	rows, err := b.view(view, visible{})
+	if err != nil {
+		return err
 	}
 	names := plan.Map(rows.labels, func(l label) ast.Name { return ast.Name{Pos: view.Pos, Text: l.name} })
 	if twin, found := repeated(names); found {

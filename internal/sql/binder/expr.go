@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -65,9 +66,10 @@ func (s *scope) bindNode(e ast.Expr) (*expr.Expr, error) {
 		return s.between(e)
 	case *ast.Switch:
 		return s.switchCase(e)
-	case *ast.Subquery, *ast.Quantified:
-		s.refuse(e, "subqueries in expressions are not supported; put the query in FROM")
-		return expr.Null(types.Null), nil
+	case *ast.Subquery:
+		return s.scalarSubquery(e)
+	case *ast.Quantified:
+		return s.quantified(e)
 	}
 	return nil, e.Position().Errorf("* can only be a whole item of SELECT, or the argument of COUNT")
 }
@@ -109,11 +111,19 @@ func (s *scope) explicitCast(e *ast.Cast) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.pattern == nil && e.To.IsTimestamp() && s.isTimeAttribute(value) {
+		value = plan.Call("COALESCE", value) // As in Flink, even a cast to its own type makes it a plain timestamp.
+	}
 	if !e.Try {
 		return s.cast(e, value, e.To)
 	}
 	converted, err := s.Session.TryCast(value, e.To)
 	return converted, e.Wrap(err)
+}
+
+func (s *scope) isTimeAttribute(value *expr.Expr) bool {
+	place, isColumn := value.ColumnIndex()
+	return isColumn && place < len(s.labels) && s.node.Columns[place].IsTime()
 }
 
 // apply calls a scalar function.
@@ -123,14 +133,6 @@ func (b *Binder) apply(at ast.Node, name string, args ...*expr.Expr) (*expr.Expr
 		return nil, at.Position().Wrap(err)
 	}
 	return result.At(at.Position().String()), nil
-}
-
-// or returns a condition that holds when one of some does.
-func or(conditions []*expr.Expr) *expr.Expr {
-	if len(conditions) == 1 {
-		return conditions[0]
-	}
-	return plan.Call("OR", conditions...)
 }
 
 func (s *scope) between(e *ast.Between) (*expr.Expr, error) {
@@ -156,7 +158,34 @@ func (s *scope) between(e *ast.Between) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return or(inside), nil
+	return plan.Logic("OR", inside), nil
+}
+
+// overlaps binds a test of two periods, each of which is a time and then another or an interval. Both ends count.
+func (s *scope) overlaps(call *ast.Call) (*expr.Expr, error) {
+	periods, err := each(call.Args, func(arg ast.Expr) ([]*expr.Expr, error) {
+		ends, err := each(rowFields(arg), s.bind)
+		if err == nil && (len(ends) != 2 || len(call.Args) != 2) {
+			err = call.Errorf("write (start, end) OVERLAPS (start, end), in which an end can be an interval")
+		}
+		if err != nil {
+			return nil, err
+		}
+		if kind := ends[1].Type.Kind; kind == types.KindIntervalMillis || kind == types.KindIntervalMonths {
+			if ends[1], err = s.apply(call, "+", ends...); err != nil {
+				return nil, err
+			}
+		}
+		return each([]string{"LEAST", "GREATEST"}, func(name string) (*expr.Expr, error) { return s.apply(call, name, ends...) })
+	})
+	if err != nil || len(periods) == 0 {
+		return nil, cmp.Or(err, call.Errorf("OVERLAPS goes between two periods"))
+	}
+	tests, err := each([]int{0, 1}, func(i int) (*expr.Expr, error) { return s.apply(call, "<=", periods[i][0], periods[1-i][1]) })
+	if err != nil {
+		return nil, err
+	}
+	return plan.And(tests), nil
 }
 
 func (s *scope) switchCase(e *ast.Switch) (*expr.Expr, error) {

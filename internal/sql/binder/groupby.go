@@ -103,7 +103,7 @@ func (k *block) keyColumns() int {
 // aggregation groups the block's input. For grouping sets it repeats each row with the number of each set, from 1,
 // and makes NULL the keys that are not in that set.
 func (k *block) aggregation(at ast.Pos) *plan.Node {
-	input, op := k.input, plan.Aggregate{Keys: slices.Clone(k.keys), Calls: k.calls}
+	input, op := k.input, plan.Aggregate{Keys: slices.Clone(k.keys), Calls: k.calls, TTL: k.ttl}
 	if k.window != nil {
 		at, op.Window = k.window.at, &k.window.Windowing
 	}

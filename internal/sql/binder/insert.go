@@ -12,11 +12,7 @@ import (
 // Inserts binds the inserts of one job.
 func (b *Binder) Inserts(inserts ...*ast.Insert) ([]plan.Output, error) {
 	b.begin(inserts[0])
-	outputs, err := each(inserts, b.insert)
-	if err != nil {
-		return nil, err
-	}
-	return outputs, b.refusal
+	return each(inserts, b.insert)
 }
 
 func (b *Binder) insert(insert *ast.Insert) (plan.Output, error) {
@@ -24,7 +20,7 @@ func (b *Binder) insert(insert *ast.Insert) (plan.Output, error) {
 	if err != nil {
 		return plan.Output{}, err
 	}
-	query, err := b.query(insert.Query, nil, true)
+	query, err := b.query(insert.Query, true)
 	if err != nil {
 		return plan.Output{}, err
 	}
@@ -43,7 +39,7 @@ func (b *Binder) write(insert *ast.Insert, declared *ast.CreateTable, query *pla
 	if err != nil {
 		return plan.Output{}, err
 	}
-	c, err := b.connect(declared, insert.Table, table.Stored)
+	c, err := b.connect(declared, insert.Table, table)
 	if err != nil {
 		return plan.Output{}, err
 	}
@@ -55,7 +51,8 @@ func (b *Binder) write(insert *ast.Insert, declared *ast.CreateTable, query *pla
 	}
 	c.overwrite = insert.Overwrite
 	query = query.Then(plan.Project{Exprs: values, Names: types.Names(table.Stored)})
-	return plan.Output{Pos: insert.Table.Pos, Name: table.Name, Query: query, NotNull: table.NotNull, Pin: c.pin, Sink: c.sink}, nil
+	return plan.Output{Pos: insert.Table.Pos, Name: table.Name, Query: query, NotNull: table.NotNull,
+		PrimaryKey: table.PrimaryKey, Pin: c.pin, Sink: c.sink}, nil
 }
 
 // anyLength takes the lengths out of a type: as in Flink, INSERT neither cuts nor pads a string.

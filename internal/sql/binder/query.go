@@ -1,144 +1,141 @@
 package binder
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
-// withQuery is an item of WITH, and through before, all the others that are in view.
+// visible is what a query can name besides its own tables and those of the catalog.
+type visible struct {
+	inQuery bool
+	with    *withQuery
+	outer   *enclosing
+}
+
+// withQuery is an item of WITH, and through what it sees, all the others that are in view.
 type withQuery struct {
 	*ast.CreateView
-	before *withQuery
-	used   bool
+	sees visible
+	expansion
+}
+
+// seeing changes what is visible, until its result is called.
+func (b *Binder) seeing(v visible) (restore func()) {
+	before := b.visible
+	b.visible = v
+	return func() { b.visible = before }
 }
 
 // query binds a query. Unless it is outermost, its order matters only to its limit.
-func (b *Binder) query(query *ast.Query, outer *withQuery, outermost bool) (*plan.Node, error) {
+func (b *Binder) query(query *ast.Query, outermost bool) (*plan.Node, error) {
 	if twin, found := repeated(plan.Map(query.With, func(item *ast.CreateView) ast.Name { return item.Name })); found {
 		return nil, twin.Errorf("WITH has two queries named %q", twin.Text)
 	}
-	with := outer
-	for _, item := range query.With {
-		with = &withQuery{CreateView: item, before: with}
-	}
-	node, err := b.orderedBody(query, with, outermost)
-	// WITH queries are bound where they are used. The rest are checked here.
-	for ; with != outer && err == nil; with = with.before {
-		if !with.used {
-			_, err = b.view(with.CreateView, with.before)
+	defer b.seeing(b.visible)()
+	b.visible.inQuery = true
+	items := plan.Map(query.With, func(item *ast.CreateView) *withQuery {
+		b.visible.with = &withQuery{CreateView: item, sees: b.visible}
+		return b.visible.with
+	})
+	node, err := b.orderedBody(query, outermost)
+	// WITH queries are bound where they are first used. The rest are checked here.
+	for _, item := range slices.Backward(items) {
+		if err == nil && item.rows.node == nil {
+			_, err = b.use(&item.expansion, item.CreateView, item.sees)
 		}
 	}
-	return node, err
+	if err != nil {
+		return nil, err
+	}
+	return b.subqueries.Expand(node)
 }
 
-func (b *Binder) view(view *ast.CreateView, with *withQuery) (relation, error) {
-	node, err := b.query(view.Query, with, false)
+// expansion is a view or a WITH query as it was bound. All of its uses in a statement share that plan, which lets the
+// optimizer compute it once.
+type expansion struct {
+	rows        relation
+	steps, work int // What it took, which each use is charged, since the optimizer may copy it.
+}
+
+func (b *Binder) use(e *expansion, view *ast.CreateView, sees visible) (_ relation, err error) {
+	if e.rows.node != nil {
+		b.steps += e.steps
+		return e.rows, cmp.Or(b.step(), b.spend(e.work))
+	}
+	steps, work := b.steps, b.work
+	e.rows, err = b.view(view, sees)
+	e.steps, e.work = b.steps-steps, b.work-work
+	return e.rows, err
+}
+
+func (b *Binder) view(view *ast.CreateView, sees visible) (relation, error) {
+	defer b.seeing(sees)()
+	node, err := b.query(view.Query, false)
 	if err != nil {
 		return relation{}, err
 	}
 	return relationOf(node, "").renamed(view.Name, view.Columns)
 }
 
-func (b *Binder) orderedBody(query *ast.Query, with *withQuery, outermost bool) (*plan.Node, error) {
+func (b *Binder) orderedBody(query *ast.Query, outermost bool) (*plan.Node, error) {
 	limited := query.Limit != nil || query.Offset != nil
 	if query.OrderBy == nil && !limited {
-		return b.body(query.Body, with, outermost)
+		return b.body(query.Body, outermost)
 	}
 	block, isSelect := query.Body.(*ast.Select)
 	if !isSelect {
 		block = &ast.Select{Pos: query.Pos, Items: []ast.SelectItem{{Expr: &ast.Star{Pos: query.Pos}}},
 			From: &ast.Query{Pos: query.Pos, Body: query.Body}}
 	}
-	rows, err := b.selectBlock(block, query.OrderBy, with)
+	rows, err := b.selectBlock(block, query.OrderBy)
 	if err != nil {
 		return nil, err
 	}
 	node := rows.node
-	if limited || outermost {
-		node = limit(query, node, rows.sortBy)
-	}
-	return node.Pick(plan.Range(0, rows.selected)), nil
-}
-
-// limit numbers rows in the query's order, and keeps those that its OFFSET and LIMIT ask for.
-func limit(query *ast.Query, input *plan.Node, sortBy []int) *plan.Node {
+	order := orderOf(query.OrderBy, plan.Map(rows.sortBy, node.Ref))
 	at := query.Pos
 	if query.OrderBy != nil {
 		at = query.OrderBy[0].Expr.Position()
 	}
-	node := plan.New(at, plan.Rank{Carried: input.All(), Order: sortKeys(query.OrderBy, sortBy)}, input)
-	number, skipped := node.Ref(len(input.Columns)), int64(0)
+	if limited {
+		node = limit(query, plan.New(at, numbering(node, dataflow.ByRowNumber, nil, order), node))
+	} else if outermost {
+		node = plan.New(at, plan.Sort{Carried: node.All(), Order: order}, node)
+	}
+	return node.Pick(plan.Range(0, rows.selected)), nil
+}
+
+// limit keeps the rows that a query's OFFSET and LIMIT ask for, by their numbers in the last column.
+func limit(query *ast.Query, node *plan.Node) *plan.Node {
+	number, skipped := node.Ref(len(node.Columns)-1), int64(0)
 	if query.Offset != nil {
 		skipped = query.Offset.Rows
 		node = node.Where(plan.Call(">", number, expr.Int(types.BigInt, skipped)))
 	}
 	if query.Limit != nil {
-		node = node.Where(plan.Call("<=", number, expr.Int(types.BigInt, skipped+min(query.Limit.Rows, math.MaxInt64-skipped))))
+		node = node.Where(plan.Call("<=", number, expr.Int(types.BigInt, skipped+min(query.Limit.Rows, math.MaxInt64-1-skipped))))
 	}
 	return node
 }
 
-func (b *Binder) body(body ast.Body, with *withQuery, outermost bool) (*plan.Node, error) {
+func (b *Binder) body(body ast.Body, outermost bool) (*plan.Node, error) {
 	switch body := body.(type) {
 	case *ast.Select:
-		rows, err := b.selectBlock(body, nil, with)
+		rows, err := b.selectBlock(body, nil)
 		return rows.node, err
 	case *ast.Values:
 		return b.values(body)
 	case *ast.SetOperation:
-		return b.setOperation(body, with)
+		return b.setOperation(body)
 	}
-	return b.query(body.(*ast.Query), with, outermost)
-}
-
-func (b *Binder) setOperation(operation *ast.SetOperation, with *withQuery) (*plan.Node, error) {
-	inputs, err := each(operation.Inputs, func(input ast.Body) (*plan.Node, error) { return b.body(input, with, false) })
-	if err != nil {
-		return nil, err
-	}
-	rows := plan.Map(inputs, (*plan.Node).Refs)
-	if err := b.unify(operation.Operator, rows, func(i int) ast.Node { return operation.Inputs[i] }); err != nil {
-		return nil, err
-	}
-	for i, input := range inputs {
-		inputs[i] = input.Then(plan.Project{Exprs: rows[i], Names: inputs[0].Names()})
-	}
-	if operation.Operator != "UNION" {
-		b.refuse(operation, "%s is not supported; of the set operations there is only UNION", operation.Operator)
-	}
-	union := plan.New(operation.Pos, plan.Union{}, inputs...)
-	if !operation.All {
-		return union.Distinct(), nil
-	}
-	return union, nil
-}
-
-// unify casts the values in each column of some rows to their common type.
-func (b *Binder) unify(what string, rows [][]*expr.Expr, at func(row int) ast.Node) (err error) {
-	common := slices.Repeat([]types.Type{types.Null}, len(rows[0]))
-	for r, row := range rows {
-		if len(row) != len(common) {
-			return at(r).Position().Errorf("this part of %s has %d columns, and the first has %d", what, len(row), len(common))
-		}
-		for c, value := range row {
-			wider, ok := expr.Common(common[c], value.Type)
-			if !ok {
-				return at(r).Position().Errorf("column %d of %s is %s here and %s before; CAST one of them", c+1, what, value.Type, common[c])
-			}
-			common[c] = wider
-		}
-	}
-	for r, row := range rows {
-		for c := 0; c < len(row) && err == nil; c++ {
-			row[c], err = b.cast(at(r), row[c], common[c])
-		}
-	}
-	return err
+	return b.query(body.(*ast.Query), outermost)
 }
 
 func (b *Binder) values(values *ast.Values) (*plan.Node, error) {

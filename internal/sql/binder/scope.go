@@ -64,6 +64,8 @@ type scope struct {
 	*Binder
 	relation
 	byName  map[string][]int
+	sees    visible
+	pattern *patternScope           // Set in MATCH_RECOGNIZE.
 	clause  string                  // Where the expression is, for messages.
 	block   *block                  // Nil where aggregates and the like cannot be.
 	aliases map[string]*expr.Expr   // In ORDER BY, the selected columns, which hide others.
@@ -71,7 +73,7 @@ type scope struct {
 }
 
 func (b *Binder) scope(r relation, clause string) *scope {
-	s := &scope{Binder: b, relation: r, byName: map[string][]int{}}
+	s := &scope{Binder: b, relation: r, byName: map[string][]int{}, sees: b.visible}
 	for i, l := range r.labels {
 		s.byName[l.name] = append(s.byName[l.name], i)
 	}
@@ -80,7 +82,7 @@ func (b *Binder) scope(r relation, clause string) *scope {
 
 // in returns the scope for another clause over the same columns.
 func (s *scope) in(clause string, within *block) *scope {
-	return &scope{Binder: s.Binder, relation: s.relation, byName: s.byName, clause: clause, block: within,
+	return &scope{Binder: s.Binder, relation: s.relation, byName: s.byName, sees: s.sees, pattern: s.pattern, clause: clause, block: within,
 		bound: map[ast.Expr]*expr.Expr{}}
 }
 
@@ -128,6 +130,16 @@ func alternatives(name string, known []string) string {
 
 // reference resolves a column, with or without its table, and then any fields of it.
 func (s *scope) reference(parts []ast.Name) (*expr.Expr, error) {
+	if s.pattern != nil {
+		return s.patternReference(parts)
+	}
+	if s.sees.outer != nil && !s.owns(parts) && s.reaches(parts) {
+		return s.correlated(parts)
+	}
+	return s.ownReference(parts)
+}
+
+func (s *scope) ownReference(parts []ast.Name) (*expr.Expr, error) {
 	value, fields, err := s.head(parts)
 	for _, name := range fields {
 		if err == nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
@@ -20,12 +21,19 @@ type selection struct {
 	sortBy   []int
 }
 
-func (b *Binder) selectBlock(query *ast.Select, order []ast.SortKey, with *withQuery) (selection, error) {
-	from, err := b.filteredInput(query, with)
+func (b *Binder) selectBlock(query *ast.Select, order []ast.SortKey) (selection, error) {
+	ttl, err := stateTTL(query)
+	if err != nil {
+		return selection{}, err
+	}
+	defer func(outer map[string]time.Duration) { b.ttl = outer }(b.ttl)
+	b.ttl = ttl
+	from, err := b.filteredInput(query)
 	if err != nil {
 		return selection{}, err
 	}
 	k := newBlock(from.node, query.Windows)
+	k.ttl = ttl[nameOfTable(query.From)]
 	if err := from.in("GROUP BY", nil).groupBy(k, query.GroupBy); err != nil {
 		return selection{}, err
 	}
@@ -35,8 +43,8 @@ func (b *Binder) selectBlock(query *ast.Select, order []ast.SortKey, with *withQ
 	}
 	rows := selection{selected: len(columns.Exprs)}
 	having, havingErr := from.in("HAVING", k).optionalCondition(query.Having)
-	qualify, qualifyErr := from.in("QUALIFY", k).seeing(columns).optionalCondition(query.Qualify)
-	rows.sortBy, err = from.in("ORDER BY", k).seeing(columns).sortColumns(order, &columns, query.Distinct)
+	qualify, qualifyErr := from.in("QUALIFY", k).withAliases(columns).optionalCondition(query.Qualify)
+	rows.sortBy, err = from.in("ORDER BY", k).withAliases(columns).sortColumns(order, &columns, query.Distinct)
 	if err = cmp.Or(havingErr, qualifyErr, err); err == nil {
 		err = k.build(query.Pos, having, qualify)
 	}
@@ -47,16 +55,16 @@ func (b *Binder) selectBlock(query *ast.Select, order []ast.SortKey, with *withQ
 		return selection{}, err
 	}
 	if rows.node = plan.New(query.Pos, columns, k.node); query.Distinct {
-		rows.node = rows.node.Distinct()
+		rows.node = rows.node.Then(plan.Aggregate{Keys: rows.node.Refs(), TTL: k.ttl})
 	}
 	return rows, nil
 }
 
 // filteredInput binds FROM and WHERE.
-func (b *Binder) filteredInput(query *ast.Select, with *withQuery) (*scope, error) {
+func (b *Binder) filteredInput(query *ast.Select) (*scope, error) {
 	input, err := oneRow(query.Pos), b.step()
 	if err == nil && query.From != nil {
-		input, err = b.table(query.From, with)
+		input, err = b.table(query.From)
 	}
 	if err != nil {
 		return nil, err
@@ -74,8 +82,8 @@ func (s *scope) optionalCondition(e ast.Expr) (*expr.Expr, error) {
 	return s.condition(e)
 }
 
-// seeing lets a scope refer to the selected columns.
-func (s *scope) seeing(columns plan.Project) *scope {
+// withAliases lets a scope refer to the selected columns.
+func (s *scope) withAliases(columns plan.Project) *scope {
 	s.aliases = map[string]*expr.Expr{}
 	for i, name := range slices.Backward(columns.Names) {
 		s.aliases[name] = columns.Exprs[i]
@@ -145,11 +153,11 @@ func (s *scope) sortColumns(order []ast.SortKey, columns *plan.Project, distinct
 	return each(order, func(key ast.SortKey) (int, error) {
 		if literal, ok := key.Expr.(*ast.Literal); ok && literal.Kind == ast.Number {
 			if number, _ := strconv.Atoi(literal.Text); number >= 1 && number <= selected {
-				return number - 1, nil
+				return number - 1, orderable(key, columns.Exprs[number-1])
 			}
 			return 0, literal.Errorf("a number in ORDER BY is that of a selected column, from 1 to %d", selected)
 		}
-		value, err := s.bind(key.Expr)
+		value, err := s.sortValue(key)
 		if err != nil {
 			return 0, err
 		}

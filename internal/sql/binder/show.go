@@ -26,12 +26,12 @@ type Description struct {
 // Describe returns the columns of a table, a view or a file. It does not check a table's options.
 func (b *Binder) Describe(use *ast.TableName) ([]Description, error) {
 	b.begin(use)
-	found, err := b.find(use, nil)
+	found, err := b.find(use)
 	if err != nil {
 		return nil, err
 	}
 	if found.table == nil {
-		rows, err := b.named(use, nil)
+		rows, err := b.named(use)
 		if err != nil {
 			return nil, err
 		}

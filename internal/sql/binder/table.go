@@ -60,7 +60,7 @@ func storedColumns(declared *ast.CreateTable) (*plan.Table, error) {
 		return nil, err
 	}
 	key, err := storedPlaces(table, declared.PrimaryKey)
-	table.NotNull = plan.Merge(table.NotNull, key)
+	table.PrimaryKey, table.NotNull = key, plan.Merge(table.NotNull, key)
 	return table, err
 }
 

@@ -13,10 +13,23 @@ import (
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
-func asUnnest(table ast.Table) (*ast.Unnest, *ast.Alias) {
+// asUnnest returns the UNNEST that a table is, or that a call of a table function amounts to, and its alias.
+func (b *Binder) asUnnest(table ast.Table) (*ast.Unnest, *ast.Alias) {
 	table, alias := unaliased(table)
+	if call, ok := table.(*ast.TableFunction); ok && b.isScalar(call.Name) &&
+		!slices.ContainsFunc(call.Args, func(arg ast.Argument) bool { return arg.Value == nil || arg.Name != "" }) {
+		args := plan.Map(call.Args, func(arg ast.Argument) ast.Expr { return arg.Value })
+		return &ast.Unnest{Pos: call.Pos, Collection: &ast.Call{Pos: call.Pos, Name: call.Name, Args: args}}, alias
+	}
 	unnest, _ := table.(*ast.Unnest)
 	return unnest, alias
+}
+
+// unnestsInPlace reports whether a join with an UNNEST can be done a row at a time. Any other is a lateral join.
+func unnestsInPlace(join *ast.Join) bool {
+	literal, _ := join.On.(*ast.Literal)
+	always := literal != nil && literal.Kind == ast.Boolean && literal.Text == "TRUE"
+	return !join.Natural && join.Using == nil && (join.Kind == ast.Inner || join.Kind == ast.Left && always)
 }
 
 func (b *Binder) joinUnnest(join *ast.Join, left relation, unnest *ast.Unnest, alias *ast.Alias) (relation, error) {
@@ -25,14 +38,7 @@ func (b *Binder) joinUnnest(join *ast.Join, left relation, unnest *ast.Unnest, a
 		return relation{}, err
 	}
 	on, err := b.scope(rows, "ON").optionalCondition(join.On)
-	conditions := plan.Conjuncts(on)
-	switch {
-	case join.Kind != ast.Inner && join.Kind != ast.Left, join.Natural, join.Using != nil:
-		b.refuse(join, "UNNEST can follow only a comma, CROSS JOIN, JOIN ... ON or LEFT JOIN ... ON TRUE")
-	case join.Kind == ast.Left && len(conditions) > 0:
-		b.refuse(join.On, "LEFT JOIN UNNEST supports only ON TRUE; put the condition in WHERE, or in a CASE")
-	}
-	rows.node = rows.node.Where(conditions...)
+	rows.node = rows.node.Where(plan.Conjuncts(on)...)
 	return rows, err
 }
 
@@ -45,7 +51,7 @@ func (b *Binder) unnest(left relation, unnest *ast.Unnest, alias *ast.Alias, out
 	switch collection.Type.Kind {
 	case types.KindArray, types.KindMap:
 	case types.KindMultiset:
-		collection = plan.Must(expr.Session{Functions: []function.Definition{elements}}.Call("ELEMENTS", collection))
+		collection = plan.Own(elements, collection)
 	default:
 		return relation{}, unnest.Collection.Position().Errorf("UNNEST needs an ARRAY, a MAP or a MULTISET, and this is %s; "+
 			"to unnest text, use SPLIT(text, delimiter)", collection.Type)

@@ -28,12 +28,12 @@ var tableFunctions = map[string]*windowForm{
 	"SESSION":  {"SESSION(TABLE data [PARTITION BY key], DESCRIPTOR(time), gap)", []string{"GAP"}, 1},
 }
 
-func (b *Binder) tableFunction(call *ast.TableFunction, with *withQuery) (relation, error) {
+func (b *Binder) tableFunction(call *ast.TableFunction) (relation, error) {
 	data, time, lengths, err := windowArguments(call)
 	if err != nil {
 		return relation{}, err
 	}
-	input, err := b.table(data.Table, with)
+	input, err := b.table(data.Table)
 	if err != nil {
 		return relation{}, err
 	}

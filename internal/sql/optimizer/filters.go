@@ -3,8 +3,10 @@ package optimizer
 import (
 	"slices"
 
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
+	"github.com/millrace-engine/millrace/internal/types"
 )
 
 // pushFilters returns n filtered by some conditions, with those and its own as near to the scans as they can go.
@@ -20,12 +22,20 @@ func pushFilters(n *plan.Node, conditions []*expr.Expr) *plan.Node {
 		return pushThrough(n, conditions, plan.Map(op.Carried, n.Input().Ref))
 	case plan.Window:
 		if op.Gap != nil {
-			return pushThrough(n, conditions, wholePartitions(n, op.Carried, op.PartitionBy))
+			return pushThrough(n, conditions, wholePartitions(n, op.Carried, plan.Map(op.PartitionBy, n.Input().Ref)))
 		}
 		return pushThrough(n, conditions, plan.Map(op.Carried, n.Input().Ref))
 	case plan.Rank:
-		op.Limit = limitOf(op, conditions)
+		op, conditions = limited(op, conditions)
 		return pushThrough(n.With(op, n.Inputs...), conditions, wholePartitions(n, op.Carried, op.PartitionBy))
+	case plan.Over:
+		return pushThrough(n, conditions, wholePartitions(n, op.Carried, op.PartitionBy))
+	case plan.Sort:
+		return pushThrough(n, conditions, plan.Map(op.Carried, n.Input().Ref))
+	case plan.Match:
+		return pushThrough(n, conditions, op.Spec.Keys)
+	case plan.Join:
+		return pushIntoJoin(n, op, conditions)
 	case plan.Aggregate:
 		return pushThrough(n, conditions, plan.Map(op.Keys, func(key *expr.Expr) *expr.Expr { return unlessBound(n.Input(), key) }))
 	case plan.Lookup:
@@ -64,13 +74,14 @@ var infallible = []string{"=", "<>", "<", "<=", ">", ">=", "AND", "OR", "NOT", "
 	"IS NOT TRUE", "IS FALSE", "IS NOT FALSE", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"}
 
 func canFail(e *expr.Expr) bool {
-	return !isFree(e) && (!slices.Contains(infallible, e.Function()) || slices.ContainsFunc(e.Args, canFail))
+	widens := e.Function() == "CAST" && e.Type.Kind == types.KindBigInt && e.Args[0].Type.IsInteger()
+	return !isFree(e) && (!widens && !slices.Contains(infallible, e.Function()) || slices.ContainsFunc(e.Args, canFail))
 }
 
 // wholePartitions returns the values of those carried columns by which a condition drops whole partitions.
-func wholePartitions(n *plan.Node, carried, partitionBy []int) []*expr.Expr {
+func wholePartitions(n *plan.Node, carried []int, partitionBy []*expr.Expr) []*expr.Expr {
 	return plan.Map(carried, func(column int) *expr.Expr {
-		if !slices.Contains(partitionBy, column) {
+		if !slices.ContainsFunc(partitionBy, n.Input().Ref(column).Equal) {
 			return nil
 		}
 		return unlessBound(n.Input(), n.Input().Ref(column))
@@ -85,37 +96,22 @@ func unlessBound(input *plan.Node, key *expr.Expr) *expr.Expr {
 	return key
 }
 
-// limitOf returns the greatest row number that conditions let through, or 0 if they set no limit.
-func limitOf(rank plan.Rank, conditions []*expr.Expr) int64 {
-	limit := rank.Limit
-	for _, condition := range conditions {
-		if bound, ok := upperBound(condition, len(rank.Carried)); ok && (limit == 0 || bound < limit) {
-			limit = max(bound, 1)
+// limited makes the conditions that bound a rank's number its limits, if they leave it a last one, and returns the rest.
+func limited(rank plan.Rank, conditions []*expr.Expr) (plan.Rank, []*expr.Expr) {
+	first, last := rank.First, rank.Last
+	_, rest := partition(conditions, func(condition *expr.Expr) bool {
+		column, least, most := plan.IntRange(condition)
+		if column == len(rank.Carried) {
+			first, last = max(first, least), min(last, most)
 		}
+		return column == len(rank.Carried)
+	})
+	switch {
+	case last == dataflow.NoLimit:
+		return rank, conditions
+	case last < first:
+		first, last, rest = 1, 1, []*expr.Expr{expr.Bool(false)}
 	}
-	return limit
-}
-
-func upperBound(condition *expr.Expr, column int) (bound int64, ok bool) {
-	lesser, greater := 0, 1
-	switch condition.Function() {
-	case "<", "<=":
-	case ">", ">=":
-		lesser, greater = 1, 0
-	case "=":
-		if plan.IsColumn(condition.Args[1]) {
-			lesser, greater = 1, 0
-		}
-	default:
-		return 0, false
-	}
-	index, isColumn := condition.Args[lesser].ColumnIndex()
-	value, isConstant := condition.Args[greater].ConstantValue()
-	if !isColumn || index != column || !isConstant || !value.Type.IsInteger() || value.IsNull(0) {
-		return 0, false
-	}
-	if strict := condition.Function() == "<" || condition.Function() == ">"; strict {
-		return max(value.Ints[0], 1) - 1, true
-	}
-	return value.Ints[0], true
+	rank.First, rank.Last = first, last
+	return rank, rest
 }

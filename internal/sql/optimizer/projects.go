@@ -25,7 +25,7 @@ func mergeProjects(n *plan.Node) *plan.Node {
 		countUses(e, uses)
 	}
 	for i, e := range inner.Exprs {
-		if len(e.Args) > 0 && size(e) > largestInlined || uses[i] > 1 && !isFree(e) {
+		if len(e.Args) > 0 && plan.Size(e) > largestInlined || uses[i] > 1 && !isFree(e) {
 			return n
 		}
 	}
@@ -48,22 +48,14 @@ func isFree(e *expr.Expr) bool {
 	return constant || plan.IsColumn(e)
 }
 
-func size(e *expr.Expr) int {
-	parts := 1
-	for _, arg := range e.Args {
-		parts += size(arg)
-	}
-	return parts
-}
-
 // inline rewrites a condition on some columns into one on what they are computed from, if that is safe and small.
 // A column whose value is nil cannot be rewritten.
 func inline(condition *expr.Expr, values []*expr.Expr) (*expr.Expr, bool) {
 	if slices.ContainsFunc(plan.Used(condition), func(i int) bool {
-		return values[i] == nil || !values[i].Deterministic() || size(values[i]) > largestInlined
+		return values[i] == nil || !values[i].Deterministic() || plan.Size(values[i]) > largestInlined
 	}) {
 		return nil, false
 	}
 	inlined := plan.Substitute(values)(condition)
-	return inlined, size(inlined) <= max(largestInlined, size(condition))
+	return inlined, plan.Size(inlined) <= max(largestInlined, plan.Size(condition))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-engine/millrace/internal/aggregate"
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
 )
@@ -25,22 +26,21 @@ func (p pruned) place(old int) int {
 func (p pruned) places(old []int) []int { return plan.Map(old, p.place) }
 
 // rewrite turns an expression over the old columns, or nil, into one over the new.
-func (p pruned) rewrite(e *expr.Expr) *expr.Expr {
-	if e == nil {
-		return nil
-	}
-	return e.Replace(func(part *expr.Expr) *expr.Expr {
-		if old, ok := part.ColumnIndex(); ok {
-			return p.node.Ref(p.place(old))
-		}
-		return nil
-	})
+func (p pruned) rewrite(e *expr.Expr) *expr.Expr { return plan.Move(e, p.place) }
+
+// pruneExactly keeps just the wanted columns.
+func pruneExactly(n *plan.Node, wanted []int) pruned {
+	p := prune(n, wanted)
+	return pruned{p.node.Pick(p.places(wanted)), wanted}
 }
 
 // prune keeps at least the wanted columns, which are in rising order.
 func prune(n *plan.Node, wanted []int) pruned {
 	switch op := n.Operator.(type) {
 	case plan.Scan:
+		op.Columns = plan.At(op.Columns, wanted)
+		return pruned{n.With(op), wanted}
+	case plan.Shared:
 		op.Columns = plan.At(op.Columns, wanted)
 		return pruned{n.With(op), wanted}
 	case plan.Filter:
@@ -51,10 +51,7 @@ func prune(n *plan.Node, wanted []int) pruned {
 		input := prune(n.Input(), plan.Used(exprs...))
 		return pruned{n.With(plan.Project{Exprs: plan.Map(exprs, input.rewrite), Names: plan.At(op.Names, wanted)}, input.node), wanted}
 	case plan.Union:
-		return pruned{n.With(op, plan.Map(n.Inputs, func(input *plan.Node) *plan.Node {
-			branch := prune(input, wanted)
-			return branch.node.Pick(branch.places(wanted))
-		})...), wanted}
+		return pruned{n.With(op, plan.Map(n.Inputs, func(input *plan.Node) *plan.Node { return pruneExactly(input, wanted).node })...), wanted}
 	case plan.Unnest:
 		input, kept := pruneCarried(n, &op.Carried, wanted, plan.Used(op.Collection))
 		op.Collection = input.rewrite(op.Collection)
@@ -63,10 +60,18 @@ func prune(n *plan.Node, wanted []int) pruned {
 		input, kept := pruneCarried(n, &op.Carried, wanted, plan.Merge(op.PartitionBy, plan.Used(op.Time, op.Gap)))
 		op.Windowing, op.PartitionBy = op.Map(input.rewrite), input.places(op.PartitionBy)
 		return pruned{n.With(op, input.node), kept}
+	case plan.Sort:
+		input, kept := pruneCarried(n, &op.Carried, wanted, plan.Used(plan.Exprs(op)...))
+		return pruned{n.With(plan.Rewrite(op, input.rewrite), input.node), kept}
 	case plan.Rank:
-		input, kept := pruneCarried(n, &op.Carried, wanted, plan.Merge(op.PartitionBy, sortedBy(op.Order)))
-		op.PartitionBy, op.Order = input.places(op.PartitionBy), moveOrder(op.Order, input.place)
-		return pruned{n.With(op, input.node), kept}
+		return pruneRank(n, op, wanted)
+	case plan.Over:
+		return pruneOver(n, op, wanted)
+	case plan.Match:
+		input := prune(n.Input(), plan.Used(plan.Exprs(op)...))
+		return pruned{n.With(plan.Rewrite(op, input.rewrite), input.node), n.All()}
+	case plan.Join:
+		return pruneJoin(n, op, wanted)
 	case plan.Lookup:
 		return pruneLookup(n, op, wanted)
 	case plan.Aggregate:
@@ -107,26 +112,24 @@ func pruneAggregate(n *plan.Node, op plan.Aggregate, wanted []int) pruned {
 	first, end := len(op.Keys), len(op.Keys)+len(op.Calls)
 	results := within(wanted, first, end)
 	op.Calls = plan.Map(results, func(place int) *aggregate.Call { return op.Calls[place-first] })
-	input := prune(n.Input(), plan.Used(inputsOf(op)...))
+	input := prune(n.Input(), plan.Used(plan.Exprs(op)...))
 	return pruned{n.With(op.Map(input.rewrite), input.node), slices.Concat(plan.Range(0, first), results, plan.Range(end, len(n.Columns)))}
 }
 
-// inputsOf returns all that an aggregation evaluates.
-func inputsOf(op plan.Aggregate) (inputs []*expr.Expr) {
-	op.Map(func(e *expr.Expr) *expr.Expr {
-		inputs = append(inputs, e)
-		return e
-	})
-	return inputs
+func pruneRank(n *plan.Node, op plan.Rank, wanted []int) pruned {
+	if op.Numbered = slices.Contains(wanted, len(op.Carried)); !op.Numbered && op.Last == dataflow.NoLimit {
+		return prune(n.Input().Pick(op.Carried), wanted)
+	}
+	input, kept := pruneCarried(n.With(op, n.Inputs...), &op.Carried, wanted, plan.Used(plan.Exprs(op)...))
+	return pruned{n.With(plan.Rewrite(op, input.rewrite), input.node), kept}
 }
 
-func sortedBy(order []aggregate.SortKey) []int {
-	return plan.Map(order, func(key aggregate.SortKey) int { return key.Field })
-}
-
-func moveOrder(order []aggregate.SortKey, place func(int) int) []aggregate.SortKey {
-	return plan.Map(order, func(key aggregate.SortKey) aggregate.SortKey {
-		key.Field = place(key.Field)
-		return key
-	})
+func pruneOver(n *plan.Node, op plan.Over, wanted []int) pruned {
+	first := len(op.Carried)
+	op.Calls = plan.Map(within(wanted, first, len(n.Columns)), func(place int) plan.OverCall { return op.Calls[place-first] })
+	if len(op.Calls) == 0 {
+		return prune(n.Input().Pick(op.Carried), wanted)
+	}
+	input, _ := pruneCarried(n, &op.Carried, wanted, plan.Used(plan.Exprs(op)...))
+	return pruned{n.With(plan.Rewrite(op, input.rewrite), input.node), wanted}
 }

@@ -4,37 +4,46 @@ import (
 	"slices"
 
 	"github.com/millrace-engine/millrace/internal/aggregate"
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
+	"github.com/millrace-engine/millrace/internal/types"
 )
 
-// rankByAggregating turns a Rank into an aggregation that keeps each partition's first rows, and an Unnest of them.
-// Ranking so gets every kind of window, pre-aggregation and snapshots for nothing.
+// rankByAggregating turns a Rank by window into an aggregation that keeps each partition's first rows, and an Unnest
+// of them. It so gets every kind of window, and pre-aggregation, for nothing.
 func rankByAggregating(n *plan.Node) *plan.Node {
 	op, ok := n.Operator.(plan.Rank)
-	if !ok {
+	if !ok || !op.ByWindow(n.Input()) {
 		return n
 	}
-	input, keys := n.Input(), plan.Merge(op.PartitionBy)
-	if plan.InWindows(plan.At(input.Columns, keys)) {
-		// The other bounds follow from those two, and are of more use as keys than packed in a row.
-		keys = plan.Merge(keys, slices.DeleteFunc(slices.Clone(op.Carried), func(i int) bool { return !input.Columns[i].IsBound() }))
+	input, places := n.Input().Extend(plan.Exprs(op))
+	// The other bounds follow from the two that are keys, and are of more use as keys than packed in a row.
+	keys := plan.Merge(places[:len(op.PartitionBy)], slices.DeleteFunc(slices.Clone(op.Carried), func(i int) bool { return !input.Columns[i].IsBound() }))
+	var ranking aggregate.Ranking
+	if op.Last != dataflow.NoLimit {
+		ranking.Limit = op.Last
 	}
-	ranking := aggregate.Ranking{Limit: op.Limit}
-	for _, key := range op.Order {
-		by := input.Columns[key.Field]
+	for i, key := range op.Order {
+		place := places[len(op.PartitionBy)+i]
+		by := input.Columns[place]
 		if by.Role == plan.RowTime && len(op.Order) == 1 {
 			ranking.LaterWins = key.Descending
 		}
 		// Rows arrive in the order of processing time, and do not differ in a key.
-		if byArrival := by.IsProcessingTime() && len(op.Order) == 1; !byArrival && !slices.Contains(keys, key.Field) {
-			ranking.Order = append(ranking.Order, key)
+		if byArrival := by.IsProcessingTime() && len(op.Order) == 1; !byArrival && !slices.Contains(keys, place) {
+			ranking.Order = append(ranking.Order, aggregate.SortKey{Field: place, Descending: key.Descending, NullsFirst: key.NullsFirst})
 		}
 	}
-	settled := op.Limit == 1 && len(ranking.Order) == 0 && !ranking.LaterWins
-	rows, carried := regroup(n, op.Carried, keys, ranking, plan.Aggregate{Settled: settled})
-	number := plan.Must(expr.Session{}.Cast(rows.Ref(len(rows.Columns)-1), n.Columns[len(op.Carried)].Type))
-	return rows.Then(plan.Project{Exprs: append(carried, number), Names: n.Names()})
+	rows, columns := regroup(n.With(op, input), op.Carried, keys, ranking, plan.Aggregate{})
+	number := plan.Must(expr.Session{}.Cast(rows.Ref(len(rows.Columns)-1), types.BigInt))
+	if op.First > 1 {
+		rows = rows.Where(plan.Call(">=", number, expr.Int(types.BigInt, op.First)))
+	}
+	if op.Numbered {
+		columns = append(columns, number)
+	}
+	return rows.Then(plan.Project{Exprs: columns, Names: n.Names()})
 }
 
 // labelSessionsByAggregating turns a Window of sessions into an aggregation that keeps each session's rows until its
@@ -55,14 +64,16 @@ func labelSessionsByAggregating(n *plan.Node) *plan.Node {
 // expressions over that.
 func regroup(n *plan.Node, carried, keys []int, ranking aggregate.Ranking, op plan.Aggregate) (*plan.Node, []*expr.Expr) {
 	input := n.Input()
-	packed := plan.Merge(sortedBy(ranking.Order), slices.DeleteFunc(slices.Clone(carried), func(i int) bool { return slices.Contains(keys, i) }))
+	packed := plan.Merge(plan.Map(ranking.Order, func(key aggregate.SortKey) int { return key.Field }),
+		slices.DeleteFunc(slices.Clone(carried), func(i int) bool { return slices.Contains(keys, i) }))
 	fields := plan.Map(packed, input.Ref)
 	if len(fields) == 0 {
 		fields = append(fields, expr.Bool(true)) // A row has at least one field.
 	}
-	ranking.Order = moveOrder(ranking.Order, func(column int) int { return slices.Index(packed, column) })
+	for i, key := range ranking.Order {
+		ranking.Order[i].Field = slices.Index(packed, key.Field)
+	}
 	op.Keys, op.Calls = plan.Map(keys, input.Ref), aggregate.Calls{aggregate.Top(plan.Call("ROW", fields...), ranking)}
-	op.KeepsAll = ranking.Limit == 0
 	groups := n.With(op, input)
 	rows := groups.Then(plan.Unnest{Carried: slices.Delete(groups.All(), len(keys), len(keys)+1), Collection: groups.Ref(len(keys))})
 	return rows, plan.Map(carried, func(column int) *expr.Expr {

@@ -17,7 +17,7 @@ func aggregateInWindows(n *plan.Node) *plan.Node {
 	}
 	input := n.Input()
 	op.Keys = slices.DeleteFunc(slices.Clone(op.Keys), func(key *expr.Expr) bool { return input.Describe(key).IsBound() })
-	if readsBounds(input, inputsOf(op)...) {
+	if readsBounds(input, plan.Exprs(op)...) {
 		return n
 	}
 	rows, window := withoutWindow(input)

@@ -89,14 +89,23 @@ func InWindows(columns []Column) bool {
 }
 
 // held returns columns as they are after their rows have been held back, which only a window's bounds survive, and
-// only if the rows are let go window by window.
+// only if the rows are let go window by window. The clock can be read at any time.
 func held(columns []Column, byWindow bool) []Column {
 	return Map(columns, func(c Column) Column {
-		if byWindow && c.IsBound() {
+		if byWindow && c.IsBound() || c.Role == RowTime && c.Clock == Processing {
 			return c
 		}
 		return c.plain()
 	})
+}
+
+// timedBy returns columns as they are after a step that lets rows go by the time in one of them, or in none for -1.
+func timedBy(columns []Column, time int) []Column {
+	timed := held(columns, false)
+	if time >= 0 {
+		timed[time] = Column{columns[time].Field, RowTime, columns[time].Clock}
+	}
+	return timed
 }
 
 func plainColumns(fields ...types.Field) []Column {

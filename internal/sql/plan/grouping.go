@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/millrace-engine/millrace/internal/aggregate"
 	"github.com/millrace-engine/millrace/internal/expr"
@@ -61,11 +62,10 @@ func (w Window) columns(inputs []*Node) []Column {
 // Aggregate groups rows. Its columns are the keys, the results of the calls and, if it has a Window, the bounds.
 // With no Window, keys that are [InWindows] still make it a window aggregation.
 type Aggregate struct {
-	Keys     []*expr.Expr
-	Calls    aggregate.Calls
-	Window   *Windowing
-	Settled  bool // A group's first row settles its results, which are never updated.
-	KeepsAll bool // Its one result lists all of a group's rows, for a sort.
+	Keys   []*expr.Expr
+	Calls  aggregate.Calls
+	Window *Windowing
+	TTL    time.Duration // As [dataflow.Aggregation] has it.
 }
 
 // Map returns the aggregation with its expressions rewritten.
@@ -106,21 +106,6 @@ func brief(name string) string {
 
 // Distinct drops repeated rows.
 func (n *Node) Distinct() *Node { return n.Then(Aggregate{Keys: n.Refs()}) }
-
-// Rank numbers the rows of each partition in some order, and gives them in that order. Its columns are the carried
-// ones and then the number, from 1. ORDER BY and LIMIT are a Rank with no partitions, and a [Filter] on the number.
-type Rank struct {
-	Carried     []int
-	PartitionBy []int
-	Order       []aggregate.SortKey // Their fields are the input's columns.
-	Limit       int64               // No row with a greater number is wanted; 0 if all are.
-}
-
-func (r Rank) columns(inputs []*Node) []Column {
-	input := inputs[0].Columns
-	return append(held(At(input, r.Carried), InWindows(At(input, r.PartitionBy))),
-		plainColumns(types.Field{Name: "row_number", Type: types.BigInt})...)
-}
 
 // Extend returns n with more columns after its own, and the place of each of exprs. A plain column is not added again.
 func (n *Node) Extend(exprs []*expr.Expr) (*Node, []int) {

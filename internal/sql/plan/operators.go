@@ -11,12 +11,14 @@ import (
 
 // Table is a source with its schema. Scans that share a Table share one reading of it.
 type Table struct {
-	Name    string
-	Source  connectors.Source
-	Stored  []types.Field
-	NotNull []int  // Places in Stored.
-	Pin     string // The only node of a cluster that can reach it.
-	KeepBad bool   // Records that cannot be read go to the dead letters.
+	Name       string
+	Source     connectors.Source
+	Stored     []types.Field
+	PrimaryKey []int  // Places in Stored.
+	Versions   bool   // Its changes are wanted just as they are read, for a temporal join.
+	NotNull    []int  // Places in Stored.
+	Pin        string // The only node of a cluster that can reach it.
+	KeepBad    bool   // Records that cannot be read go to the dead letters.
 
 	// Time is the event time, over the stored columns, or nil. A scan offers it as one more column, called TimeName,
 	// which Watermark can use too.
@@ -60,6 +62,21 @@ func (s Stream) columns([]*Node) []Column {
 		return Column{Field: f}
 	})
 }
+
+// Common is a query that several parts of a job read, and that is computed once.
+type Common struct {
+	Offered []Column
+	Query   *Node
+	Kept    []int // Which of the offered columns the query has, in rising order.
+}
+
+// Shared reads some of the columns that a [Common] offers.
+type Shared struct {
+	*Common
+	Columns []int
+}
+
+func (s Shared) columns([]*Node) []Column { return At(s.Offered, s.Columns) }
 
 // OneRow is a single row with no columns. VALUES is an [Unnest] of an array over it.
 type OneRow struct{}

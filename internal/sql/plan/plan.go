@@ -1,4 +1,4 @@
-// Package plan is the logical plan: a tree of relational operators that says what a query computes and not how.
+// Package plan is the logical plan: a graph of relational operators that says what a query computes and not how.
 // Any front end can build one. Nodes are immutable, and expressions refer to their input's columns by place. Start
 // at [New].
 package plan
@@ -76,11 +76,12 @@ func (n *Node) Pick(columns []int) *Node {
 
 // Output sends a query's rows somewhere. A job is one or more of them.
 type Output struct {
-	Pos     ast.Pos
-	Name    string
-	Query   *Node
-	NotNull []int  // The columns in which a NULL stops the job.
-	Pin     string // The only node of a cluster that can reach it.
+	Pos        ast.Pos
+	Name       string
+	Query      *Node
+	PrimaryKey []int
+	NotNull    []int  // The columns in which a NULL stops the job.
+	Pin        string // The only node of a cluster that can reach it.
 	// Sink is called once it is known whether the rows can be retracted, and whether they ever end.
 	Sink func(updating, endless bool) (connectors.Sink, error)
 }

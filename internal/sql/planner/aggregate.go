@@ -2,13 +2,17 @@ package planner
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
 )
 
-const useBatchMode = "SET 'execution.runtime-mode' = 'batch'"
+const (
+	useBatchMode     = "SET 'execution.runtime-mode' = 'batch'"
+	useTimeAttribute = "use a column with a WATERMARK, a PROCTIME() or a window_time, passed on unchanged"
+)
 
 func (p *planner) window(n *plan.Node, op plan.Window, input flow) (flow, error) {
 	window, err := p.windowing(n, op.Windowing, input)
@@ -23,8 +27,11 @@ func (p *planner) windowing(n *plan.Node, w plan.Windowing, input flow) (*datafl
 	case w.Time == nil && p.job.Batch:
 		return nil, n.Pos.Errorf("batch mode has no processing time; put the rows in windows by a timestamp column")
 	case w.Time != nil && !p.job.Batch && !n.Input().Describe(w.Time).IsTime():
-		return nil, n.Pos.Errorf("a stream's windows need a time attribute, and %s is not one; use a column with a WATERMARK, "+
-			"a PROCTIME() or a window_time, passed on unchanged, or %s", cmp.Or(n.Input().Describe(w.Time).Name, w.Time.String()), useBatchMode)
+		return nil, n.Pos.Errorf("a stream's windows need a time attribute, and %s is not one; %s, or %s",
+			cmp.Or(n.Input().Describe(w.Time).Name, w.Time.String()), useTimeAttribute, useBatchMode)
+	case w.Time == nil && input.node.Updating:
+		return nil, n.Pos.Errorf("rows that are themselves updated cannot be put in windows of processing time, since a retraction " +
+			"could fall in another window than its row; use an event time")
 	}
 	w = w.Map(input.of)
 	return &dataflow.Window{Time: w.Time, Fixed: w.Fixed, Gap: w.Gap}, nil
@@ -32,7 +39,7 @@ func (p *planner) windowing(n *plan.Node, w plan.Windowing, input flow) (*datafl
 
 func (p *planner) aggregate(n *plan.Node, op plan.Aggregate, input flow) (flow, error) {
 	mapped := op.Map(input.of)
-	aggregation := dataflow.Aggregation{Keys: mapped.Keys, Calls: mapped.Calls}
+	aggregation := dataflow.Aggregation{Keys: mapped.Keys, Calls: mapped.Calls, TTL: op.TTL}
 	switch {
 	case op.Window != nil:
 		var err error
@@ -42,17 +49,10 @@ func (p *planner) aggregate(n *plan.Node, op plan.Aggregate, input flow) (flow, 
 	case plan.InWindows(n.Columns):
 		end := plan.Find(n.Columns, plan.WindowEnd)
 		aggregation.Window = &dataflow.Window{Attached: mapped.Keys[end], Time: expr.Null(n.Columns[end].Clock.Type())}
-	case op.KeepsAll && !p.job.Batch:
-		return flow{}, n.Pos.Errorf("sorting or numbering all of a stream's rows is not supported; "+
-			"keep the first few, with LIMIT or a condition on the row number, or %s", useBatchMode)
 	}
-	if input.node.Updating {
-		return flow{}, n.Pos.Errorf("aggregating, ranking or limiting rows that are themselves updated is not supported in a stream; "+
-			"group the inner query by window_start and window_end, or %s", useBatchMode)
+	kind, exprs := fmt.Sprint("aggregate ", len(op.Keys), op.Calls, op.TTL), plan.Exprs(mapped)
+	if w := aggregation.Window; w != nil {
+		kind, exprs = fmt.Sprint(kind, w.Fixed), append(exprs, w.Time, w.Gap, w.Attached)
 	}
-	node := input.node.Aggregate(aggregation)
-	if op.Settled || len(op.Calls) == 0 {
-		node.Updating = false // Each group is emitted once, when it is first seen.
-	}
-	return flowOf(n, node), nil
+	return flowOf(n, p.once(input.node, kind, exprs, func() *dataflow.Node { return input.node.Aggregate(aggregation) })), nil
 }

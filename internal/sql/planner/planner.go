@@ -35,11 +35,14 @@ func Into(job *dataflow.Job, query *plan.Node) (stream plan.Stream, err error) {
 type planner struct {
 	job      *dataflow.Job
 	readings map[*plan.Table]*reading
+	commons  map[*plan.Common]*reading
+	steps    map[*dataflow.Node][]step // Those that follow each node, and that another part of the job may want too.
 	oneRow   *dataflow.Node
 }
 
 func newPlanner(job *dataflow.Job, timed bool, queries ...*plan.Node) *planner {
-	p := &planner{job: job, readings: map[*plan.Table]*reading{}}
+	p := &planner{job: job, readings: map[*plan.Table]*reading{}, commons: map[*plan.Common]*reading{},
+		steps: map[*dataflow.Node][]step{}}
 	for _, query := range queries {
 		p.survey(query, timed)
 	}
@@ -73,6 +76,10 @@ func (p *planner) plan(n *plan.Node) (flow, error) {
 			p.oneRow = p.job.Scan(dataflow.Scan{Table: "VALUES", Source: oneRow{}})
 		}
 		return flow{node: p.oneRow}, nil
+	case plan.Shared:
+		return p.shared(op)
+	case plan.Join:
+		return p.join(n, op)
 	case plan.Filter:
 		return p.calc(n, n, n.Refs())
 	case plan.Project:
@@ -93,6 +100,14 @@ func (p *planner) plan(n *plan.Node) (flow, error) {
 		return p.window(n, op, input)
 	case plan.Aggregate:
 		return p.aggregate(n, op, input)
+	case plan.Sort:
+		return p.sort(n, op, input)
+	case plan.Rank:
+		return p.rank(n, op, input)
+	case plan.Over:
+		return p.over(n, op, input)
+	case plan.Match:
+		return p.match(n, op, input)
 	}
 	panic(fmt.Sprintf("the optimizer left a %T in the plan", n.Operator))
 }
@@ -111,7 +126,10 @@ func (p *planner) calc(n, rows *plan.Node, exprs []*expr.Expr) (flow, error) {
 	if !filtered && !slices.ContainsFunc(exprs, func(e *expr.Expr) bool { return !plan.IsColumn(e) }) {
 		return flow{input.node, columns}, nil
 	}
-	return flowOf(n, input.node.Calc(input.of(filter.Condition), columns, n.Names()...)), nil
+	condition := input.of(filter.Condition)
+	return flowOf(n, p.once(input.node, "calc", append(slices.Clip(columns), condition), func() *dataflow.Node {
+		return input.node.Calc(condition, columns, n.Names()...)
+	})), nil
 }
 
 // exact returns a node of the job with just the columns of n.
@@ -135,24 +153,4 @@ func (p *planner) union(n *plan.Node) (flow, error) {
 		}
 	}
 	return flowOf(n, p.job.Union(inputs...)), nil
-}
-
-func (p *planner) lookup(n *plan.Node, op plan.Lookup, input flow) (flow, error) {
-	if len(op.Keys) == 0 {
-		return flow{}, n.Pos.Errorf("a lookup join needs a key; in ON, equate a column of the table with a value from the stream")
-	}
-	side := newPlanner(dataflow.NewJob(p.job.Settings), false, n.Inputs[1])
-	table, err := side.plan(n.Inputs[1])
-	if err != nil {
-		return flow{}, err
-	}
-	if side.job.Endless() {
-		return flow{}, n.Pos.Errorf("a lookup reads its table whole when the job starts, and table %q never ends; "+
-			"declare it without the options that keep it open", table.node.Scans()[0].Table)
-	}
-	columns := append(plan.Map(op.TableKeys, table.of), plan.At(table.columns, op.Values)...)
-	return flowOf(n, input.node.Lookup(dataflow.Lookup{
-		Carried: plan.At(input.columns, op.Carried), Keys: plan.Map(op.Keys, input.of),
-		Table: table.node.Calc(nil, columns), Condition: op.Condition, Outer: op.Outer,
-	})), nil
 }

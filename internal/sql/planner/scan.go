@@ -3,12 +3,13 @@ package planner
 import (
 	"slices"
 
+	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
 )
 
-// reading is the one reading of a table that all of a job's scans of it share.
+// reading is the one reading of a table, or of a [plan.Common], that all of a job's uses of it share.
 type reading struct {
 	wanted []int // Of the columns that the table offers.
 	timed  bool  // Some step waits on the table's watermark.
@@ -24,16 +25,44 @@ func (p *planner) survey(n *plan.Node, timed bool) {
 		}
 		r := p.readings[op.Table]
 		r.wanted, r.timed = plan.Merge(r.wanted, op.Columns), r.timed || timed && op.Table.Time != nil
+	case plan.Shared:
+		if r := p.commons[op.Common]; r == nil || timed && !r.timed {
+			p.commons[op.Common] = &reading{timed: timed}
+			p.survey(op.Query, timed)
+		}
 	case plan.Lookup:
 		p.survey(n.Input(), timed) // The other input is read by a job of its own.
 		return
-	case plan.Aggregate:
-		end := plan.Find(n.Columns, plan.WindowEnd)
-		timed = !p.job.Batch && end >= 0 && n.Columns[end].Clock != plan.Processing
 	}
 	for _, input := range n.Inputs {
-		p.survey(input, timed)
+		p.survey(input, !p.job.Batch && needsWatermarks(n, timed))
 	}
+}
+
+// needsWatermarks reports whether n waits on the watermarks of its inputs, or passes them on to a step that does.
+func needsWatermarks(n *plan.Node, wanted bool) bool {
+	byEventTime := func(order plan.Order) bool {
+		time := order.Time(n.Input())
+		return time >= 0 && n.Input().Columns[time].IsEventTime()
+	}
+	switch op := n.Operator.(type) {
+	case plan.Aggregate:
+		end := plan.Find(n.Columns, plan.WindowEnd)
+		return end >= 0 && n.Columns[end].Clock != plan.Processing
+	case plan.Join:
+		pairing := op.Pairing(n.Inputs[0], n.Inputs[1])
+		return op.AsOf != nil || pairing.Interval != nil && pairing.Interval.Left != nil ||
+			pairing.End >= 0 && n.Input().Describe(pairing.Keys[pairing.End].Left).Clock != plan.Processing
+	case plan.Rank:
+		return wanted || byEventTime(op.Order) && (op.Last == dataflow.NoLimit || op.Deduplicates(n.Input()))
+	case plan.Sort:
+		return byEventTime(op.Order)
+	case plan.Over:
+		return byEventTime(op.Order)
+	case plan.Match:
+		return byEventTime(op.Order)
+	}
+	return wanted
 }
 
 func (p *planner) scan(n *plan.Node, op plan.Scan) (flow, error) {
@@ -50,8 +79,12 @@ func (p *planner) scan(n *plan.Node, op plan.Scan) (flow, error) {
 
 func (p *planner) read(table *plan.Table, r *reading) flow {
 	time := len(table.Stored) // The place of the event time among what the table offers.
-	scan := dataflow.Scan{Table: table.Name, Source: table.Source, Stored: table.Stored, KeepBad: table.KeepBad, Pin: table.Pin}
-	needed := r.wanted
+	scan := dataflow.Scan{Table: table.Name, Source: table.Source, Stored: table.Stored, KeepBad: table.KeepBad, Pin: table.Pin,
+		Versions: table.Versions}
+	needed, upserts := r.wanted, connectors.ChangesOf(table.Source) == connectors.Upserts
+	if upserts {
+		needed = plan.Merge(needed, table.PrimaryKey)
+	}
 	if r.timed {
 		needed = plan.Merge(needed, plan.Used(table.Watermark), []int{time})
 	}
@@ -66,7 +99,9 @@ func (p *planner) read(table *plan.Table, r *reading) flow {
 			scan.NotNull = append(scan.NotNull, place)
 		}
 	}
-	scan.Columns = needed
+	if scan.Columns = needed; upserts {
+		scan.PrimaryKey = plan.Map(table.PrimaryKey, func(stored int) int { return slices.Index(needed, stored) })
+	}
 	if !needsTime {
 		return flow{p.job.Scan(scan), f.columns}
 	}
