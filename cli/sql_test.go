@@ -28,10 +28,11 @@ type user struct {
 	screen   vt10x.Terminal
 }
 
-func (f folder) openShell(width, height int, flags ...string) *user {
+func (f folder) openShell(width int, flags ...string) *user {
+	const height = 12
 	keyboard, device, err := pty.Open()
 	if err == nil {
-		err = pty.Setsize(keyboard, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)})
+		err = pty.Setsize(keyboard, &pty.Winsize{Cols: uint16(width), Rows: height})
 	}
 	if err != nil {
 		f.Fatal(err)
@@ -81,7 +82,7 @@ func (u *user) sees(pattern string) *user {
 func TestShellEditsCompletesAndRecalls(t *testing.T) {
 	f := newFolder(t)
 	f.write("clicks.csv", "zip,country,n\n007,Österreich,1\n010,Österreich,2\n")
-	u := f.openShell(80, 12)
+	u := f.openShell(80)
 	u.types("SELECT zipp FROM 'clicks.csv';\r").sees(`did you mean "zip"\?\n    SELECT zipp .*\n {11}\^` + atPrompt)
 	u.types("SELECT 1,\x03").sees(`SELECT 1,.*` + atPrompt)
 	u.types("SELECT zip FROM 'cl\t").sees(`'clicks.csv'$`).types("\rWHERE countr\t").sees(`country$`)
@@ -89,7 +90,7 @@ func TestShellEditsCompletesAndRecalls(t *testing.T) {
 	u.types("SET 'a.password' = 'hunter2';\r").sees(`(?s)hunter2.*error.*` + atPrompt)
 	u.types("\x04").Expect(t, 0)
 
-	u = f.openShell(80, 12).types("help\r").sees(`Ctrl-D leaves.` + atPrompt)
+	u = f.openShell(80).types("help\r").sees(`Ctrl-D leaves.` + atPrompt)
 	u.types("\x1b[A\x1b[A").sees(`Ctrl-D leaves.\nsql> SELECT zip FROM 'clicks.csv'\n     WHERE country = 'Österreich' AND n = 1;$`)
 	u.types("\x03").sees(atPrompt).types("\\format json\r").sees(`json` + atPrompt)
 	u.types("DESCRIBE 'clicks.csv';\r").sees(`\{"name":"n","type":"BIGINT".*` + atPrompt)
@@ -99,7 +100,7 @@ func TestShellEditsCompletesAndRecalls(t *testing.T) {
 func TestShellUpdatesATableInPlace(t *testing.T) {
 	f := newFolder(t)
 	f.script(", 'source.monitor-interval' = '10 ms'", "", "")
-	u := f.openShell(50, 12, "--init", "job.sql")
+	u := f.openShell(50, "--init", "job.sql")
 	u.types("SELECT k, SUM(v) AS total FROM t GROUP BY k;\r").sees(`0 rows; read 0 rows`)
 	f.write("in/1.csv", "2024-01-01 00:00:00,a,1\n")
 	u.sees(`\n k │ total\n───┼───────\n a │     1\n1 row; .*Ctrl-C stops.$`)
@@ -123,7 +124,7 @@ func TestShellUpdatesATableInPlace(t *testing.T) {
 }
 
 func TestShellLeavesOutColumnsThatDoNotFit(t *testing.T) {
-	u := newFolder(t).openShell(44, 12)
+	u := newFolder(t).openShell(44)
 	u.types("SELECT REPEAT('x', 50) a, 1234567890123456789 b, 1234567890123456789 c;\r").sees(`\n x+… │ 1234567890123456789 │ …\nFinished`)
 }
 
