@@ -47,6 +47,8 @@ type Table struct {
 	Zone     *time.Location // The job's time zone.
 	Formats  []Format
 
+	// Subject is the name that a schema registry usually has for these rows, if the connector knows one.
+	Subject string
 	// Updating is set for a sink whose rows can be retracted.
 	Updating bool
 	// Stdout and Stderr are where a sink prints.

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-engine/millrace/connectors/debezium"
 	"github.com/millrace-engine/millrace/connectors/file"
 	"github.com/millrace-engine/millrace/connectors/json"
+	"github.com/millrace-engine/millrace/connectors/kafka"
 	"github.com/millrace-engine/millrace/connectors/parquet"
 	printsink "github.com/millrace-engine/millrace/connectors/print"
 	"github.com/millrace-engine/millrace/connectors/raw"
@@ -18,7 +19,8 @@ import (
 // Registry returns every built-in connector and format.
 func Registry() connectors.Registry {
 	return connectors.Registry{
-		Connectors: []connectors.Connector{file.Connector(), socket.Connector(), datagen.Connector(), printsink.Connector(), blackhole.Connector()},
-		Formats:    []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format(), debezium.Format(), canal.Format()},
+		Connectors: []connectors.Connector{file.Connector(), socket.Connector(), datagen.Connector(), printsink.Connector(), blackhole.Connector(),
+			kafka.Connector(), kafka.UpsertConnector()},
+		Formats: []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format(), debezium.Format(), canal.Format()},
 	}
 }
