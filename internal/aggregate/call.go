@@ -75,6 +75,9 @@ func Bind(r Request) (*Call, error) {
 	if !known {
 		return nil, fmt.Errorf("there is no aggregate function %s%s", r.Name, suggest.Hint(r.Name, Names()))
 	}
+	if r.Filter != nil && r.Filter.Type.Kind != types.KindBoolean && r.Filter.Type.Kind != types.KindNull {
+		return nil, fmt.Errorf("the FILTER of %s must be a BOOLEAN, not %s", r.Name, r.Filter.Type)
+	}
 	var call *Call
 	if len(r.Args) >= function.minArgs && len(r.Args) <= function.maxArgs {
 		call = function.bind(r)

@@ -67,15 +67,16 @@ func (n *Numbers) Save(saver Saver, name string) {
 	})
 }
 
-// Restore takes in a saved section, none of whose keys it has yet.
+// Restore takes in a saved section.
 func (n *Numbers) Restore(section Section) error {
+	var seen column.Bitmap
 	for b, err := range section.Batches {
 		if err != nil {
 			return err
 		}
-		known := n.Len()
 		for row, slot := range n.Locate(b.Columns, b.Len) {
-			if int(slot) >= known {
+			if !seen.Has(int(slot)) {
+				seen.Add(int(slot))
 				n.Values[slot] = b.Columns[len(b.Columns)-1].Ints[row]
 			}
 		}
