@@ -21,6 +21,55 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type FileCompression int32
+
+const (
+	FileCompression_UNCOMPRESSED FileCompression = 0
+	FileCompression_GZIP         FileCompression = 1
+	FileCompression_ZSTD         FileCompression = 2
+)
+
+// Enum value maps for FileCompression.
+var (
+	FileCompression_name = map[int32]string{
+		0: "UNCOMPRESSED",
+		1: "GZIP",
+		2: "ZSTD",
+	}
+	FileCompression_value = map[string]int32{
+		"UNCOMPRESSED": 0,
+		"GZIP":         1,
+		"ZSTD":         2,
+	}
+)
+
+func (x FileCompression) Enum() *FileCompression {
+	p := new(FileCompression)
+	*p = x
+	return p
+}
+
+func (x FileCompression) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (FileCompression) Descriptor() protoreflect.EnumDescriptor {
+	return file_millrace_file_proto_enumTypes[0].Descriptor()
+}
+
+func (FileCompression) Type() protoreflect.EnumType {
+	return &file_millrace_file_proto_enumTypes[0]
+}
+
+func (x FileCompression) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use FileCompression.Descriptor instead.
+func (FileCompression) EnumDescriptor() ([]byte, []int) {
+	return file_millrace_file_proto_rawDescGZIP(), []int{0}
+}
+
 // FilePosition is how far one file has been read.
 type FilePosition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -45,7 +94,7 @@ type FilePosition struct {
 	// The last record that was read had no line break.
 	Unterminated bool `protobuf:"varint,10,opt,name=unterminated,proto3" json:"unterminated,omitempty"`
 	// Kept because a rename can take away the name's suffix.
-	Gzip          bool `protobuf:"varint,11,opt,name=gzip,proto3" json:"gzip,omitempty"`
+	Compression   FileCompression `protobuf:"varint,11,opt,name=compression,proto3,enum=millrace.FileCompression" json:"compression,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -157,11 +206,11 @@ func (x *FilePosition) GetUnterminated() bool {
 	return false
 }
 
-func (x *FilePosition) GetGzip() bool {
+func (x *FilePosition) GetCompression() FileCompression {
 	if x != nil {
-		return x.Gzip
+		return x.Compression
 	}
-	return false
+	return FileCompression_UNCOMPRESSED
 }
 
 // FileFingerprint recognises a prefix of a file by the XXH3 of its first and last 4 KiB.
@@ -230,14 +279,22 @@ type FilePart struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// With the job and the sink, these give its hidden name.
 	Generation uint64 `protobuf:"varint,1,opt,name=generation,proto3" json:"generation,omitempty"`
-	Epoch      uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	// Its name once it is published.
+	Number     uint64 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	// Its name once it is published, below the table's folder and with forward slashes.
 	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	// It is a whole table, which takes the place of earlier parts.
 	Replaces        bool  `protobuf:"varint,4,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	ModifiedSeconds int64 `protobuf:"varint,5,opt,name=modified_seconds,json=modifiedSeconds,proto3" json:"modified_seconds,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// It is an empty file that vouches for the parts before it, and nothing is staged for it.
+	Marker bool `protobuf:"varint,6,opt,name=marker,proto3" json:"marker,omitempty"`
+	// It was still being written, and only this many bytes belong to the epoch. Zero once it is finished.
+	KeptBytes int64 `protobuf:"varint,7,opt,name=kept_bytes,json=keptBytes,proto3" json:"kept_bytes,omitempty"`
+	// In a bucket: its multipart upload, the tag of each piece, and any kept bytes that follow those.
+	Upload        string   `protobuf:"bytes,8,opt,name=upload,proto3" json:"upload,omitempty"`
+	Tags          []string `protobuf:"bytes,9,rep,name=tags,proto3" json:"tags,omitempty"`
+	Tail          []byte   `protobuf:"bytes,10,opt,name=tail,proto3" json:"tail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FilePart) Reset() {
@@ -277,9 +334,9 @@ func (x *FilePart) GetGeneration() uint64 {
 	return 0
 }
 
-func (x *FilePart) GetEpoch() uint64 {
+func (x *FilePart) GetNumber() uint64 {
 	if x != nil {
-		return x.Epoch
+		return x.Number
 	}
 	return 0
 }
@@ -305,11 +362,126 @@ func (x *FilePart) GetModifiedSeconds() int64 {
 	return 0
 }
 
+func (x *FilePart) GetMarker() bool {
+	if x != nil {
+		return x.Marker
+	}
+	return false
+}
+
+func (x *FilePart) GetKeptBytes() int64 {
+	if x != nil {
+		return x.KeptBytes
+	}
+	return 0
+}
+
+func (x *FilePart) GetUpload() string {
+	if x != nil {
+		return x.Upload
+	}
+	return ""
+}
+
+func (x *FilePart) GetTags() []string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *FilePart) GetTail() []byte {
+	if x != nil {
+		return x.Tail
+	}
+	return nil
+}
+
+// FileCarry is something that a sink holds back past an epoch, for one partition.
+type FileCarry struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Partition string                 `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	// An open file of text.
+	Part *FilePart `protobuf:"bytes,2,opt,name=part,proto3" json:"part,omitempty"`
+	// A stretch of the log of the rows in an open file whose format cannot be cut short, and when that was opened.
+	Rows         []byte `protobuf:"bytes,3,opt,name=rows,proto3" json:"rows,omitempty"`
+	OpenedMillis int64  `protobuf:"varint,4,opt,name=opened_millis,json=openedMillis,proto3" json:"opened_millis,omitempty"`
+	// When the partition had its first row that no success file vouches for.
+	UncommittedMillis int64 `protobuf:"varint,5,opt,name=uncommitted_millis,json=uncommittedMillis,proto3" json:"uncommitted_millis,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *FileCarry) Reset() {
+	*x = FileCarry{}
+	mi := &file_millrace_file_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileCarry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileCarry) ProtoMessage() {}
+
+func (x *FileCarry) ProtoReflect() protoreflect.Message {
+	mi := &file_millrace_file_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileCarry.ProtoReflect.Descriptor instead.
+func (*FileCarry) Descriptor() ([]byte, []int) {
+	return file_millrace_file_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FileCarry) GetPartition() string {
+	if x != nil {
+		return x.Partition
+	}
+	return ""
+}
+
+func (x *FileCarry) GetPart() *FilePart {
+	if x != nil {
+		return x.Part
+	}
+	return nil
+}
+
+func (x *FileCarry) GetRows() []byte {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
+func (x *FileCarry) GetOpenedMillis() int64 {
+	if x != nil {
+		return x.OpenedMillis
+	}
+	return 0
+}
+
+func (x *FileCarry) GetUncommittedMillis() int64 {
+	if x != nil {
+		return x.UncommittedMillis
+	}
+	return 0
+}
+
 var File_millrace_file_proto protoreflect.FileDescriptor
 
 const file_millrace_file_proto_rawDesc = "" +
 	"\n" +
-	"\x13millrace/file.proto\x12\bmillrace\"\xfc\x02\n" +
+	"\x13millrace/file.proto\x12\bmillrace\"\xa5\x03\n" +
 	"\fFilePosition\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -323,20 +495,37 @@ const file_millrace_file_proto_rawDesc = "" +
 	"born_nanos\x18\f \x01(\x03R\tbornNanos\x12\x1a\n" +
 	"\bfinished\x18\t \x01(\bR\bfinished\x12\"\n" +
 	"\funterminated\x18\n" +
-	" \x01(\bR\funterminated\x12\x12\n" +
-	"\x04gzip\x18\v \x01(\bR\x04gzip\"Q\n" +
+	" \x01(\bR\funterminated\x12;\n" +
+	"\vcompression\x18\v \x01(\x0e2\x19.millrace.FileCompressionR\vcompression\"Q\n" +
 	"\x0fFileFingerprint\x12\x16\n" +
 	"\x06length\x18\x01 \x01(\x03R\x06length\x12\x12\n" +
 	"\x04head\x18\x02 \x01(\x06R\x04head\x12\x12\n" +
-	"\x04tail\x18\x03 \x01(\x06R\x04tail\"\x9b\x01\n" +
+	"\x04tail\x18\x03 \x01(\x06R\x04tail\"\x94\x02\n" +
 	"\bFilePart\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x04R\n" +
-	"generation\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x12\n" +
+	"generation\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1a\n" +
 	"\breplaces\x18\x04 \x01(\bR\breplaces\x12)\n" +
-	"\x10modified_seconds\x18\x05 \x01(\x03R\x0fmodifiedSecondsB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
+	"\x10modified_seconds\x18\x05 \x01(\x03R\x0fmodifiedSeconds\x12\x16\n" +
+	"\x06marker\x18\x06 \x01(\bR\x06marker\x12\x1d\n" +
+	"\n" +
+	"kept_bytes\x18\a \x01(\x03R\tkeptBytes\x12\x16\n" +
+	"\x06upload\x18\b \x01(\tR\x06upload\x12\x12\n" +
+	"\x04tags\x18\t \x03(\tR\x04tags\x12\x12\n" +
+	"\x04tail\x18\n" +
+	" \x01(\fR\x04tail\"\xb9\x01\n" +
+	"\tFileCarry\x12\x1c\n" +
+	"\tpartition\x18\x01 \x01(\tR\tpartition\x12&\n" +
+	"\x04part\x18\x02 \x01(\v2\x12.millrace.FilePartR\x04part\x12\x12\n" +
+	"\x04rows\x18\x03 \x01(\fR\x04rows\x12#\n" +
+	"\ropened_millis\x18\x04 \x01(\x03R\fopenedMillis\x12-\n" +
+	"\x12uncommitted_millis\x18\x05 \x01(\x03R\x11uncommittedMillis*7\n" +
+	"\x0fFileCompression\x12\x10\n" +
+	"\fUNCOMPRESSED\x10\x00\x12\b\n" +
+	"\x04GZIP\x10\x01\x12\b\n" +
+	"\x04ZSTD\x10\x02B.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
 
 var (
 	file_millrace_file_proto_rawDescOnce sync.Once
@@ -350,20 +539,25 @@ func file_millrace_file_proto_rawDescGZIP() []byte {
 	return file_millrace_file_proto_rawDescData
 }
 
-var file_millrace_file_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_millrace_file_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_millrace_file_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_millrace_file_proto_goTypes = []any{
-	(*FilePosition)(nil),    // 0: millrace.FilePosition
-	(*FileFingerprint)(nil), // 1: millrace.FileFingerprint
-	(*FilePart)(nil),        // 2: millrace.FilePart
+	(FileCompression)(0),    // 0: millrace.FileCompression
+	(*FilePosition)(nil),    // 1: millrace.FilePosition
+	(*FileFingerprint)(nil), // 2: millrace.FileFingerprint
+	(*FilePart)(nil),        // 3: millrace.FilePart
+	(*FileCarry)(nil),       // 4: millrace.FileCarry
 }
 var file_millrace_file_proto_depIdxs = []int32{
-	1, // 0: millrace.FilePosition.read:type_name -> millrace.FileFingerprint
-	1, // 1: millrace.FilePosition.opening:type_name -> millrace.FileFingerprint
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	2, // 0: millrace.FilePosition.read:type_name -> millrace.FileFingerprint
+	2, // 1: millrace.FilePosition.opening:type_name -> millrace.FileFingerprint
+	0, // 2: millrace.FilePosition.compression:type_name -> millrace.FileCompression
+	3, // 3: millrace.FileCarry.part:type_name -> millrace.FilePart
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_millrace_file_proto_init() }
@@ -376,13 +570,14 @@ func file_millrace_file_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_millrace_file_proto_rawDesc), len(file_millrace_file_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   3,
+			NumEnums:      1,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_millrace_file_proto_goTypes,
 		DependencyIndexes: file_millrace_file_proto_depIdxs,
+		EnumInfos:         file_millrace_file_proto_enumTypes,
 		MessageInfos:      file_millrace_file_proto_msgTypes,
 	}.Build()
 	File_millrace_file_proto = out.File

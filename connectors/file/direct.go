@@ -9,31 +9,36 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/messages"
 )
 
 // directWriter is the at-least-once sink: it appends to one visible file a generation.
-type directWriter struct{ *writer }
+type directWriter struct {
+	*sink
+	staging *staging
+	output  *output // Nil until there are rows.
+}
 
 // direct first mends the file of the last generation to write one, which may have died in the middle of a line.
-func (w *writer) direct() (connectors.Writer, error) {
-	entries, err := os.ReadDir(w.staging.folder)
-	before, after, _ := strings.Cut(w.partName("g*"), "*")
+func (s *sink) direct(staging *staging) (connectors.Writer, error) {
+	w := &directWriter{sink: s, staging: staging}
+	entries, err := os.ReadDir(staging.folder)
 	var last string
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), before) && strings.HasSuffix(entry.Name(), after) {
+		if generation, number, ours := staging.parse(entry.Name()); ours && number == 0 && generation < staging.Generation {
 			last = entry.Name()
 		}
 	}
-	if err == nil && last != "" && !w.gzip {
-		err = trimToLine(filepath.Join(w.staging.folder, last))
+	if err == nil && strings.HasSuffix(last, "."+s.format.Name) {
+		err = trimToLine(filepath.Join(staging.folder, last))
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.Close(false))
 	}
-	return directWriter{w}, nil
+	return w, nil
 }
 
-func (w directWriter) Write(rows *column.Batch) (err error) {
+func (w *directWriter) Write(rows *column.Batch) error {
 	if rows.Len == 0 {
 		return nil
 	}
@@ -41,26 +46,37 @@ func (w directWriter) Write(rows *column.Batch) (err error) {
 		return w.staging.fenced()
 	}
 	if w.output == nil {
-		name := w.partName("g" + ordinal(w.staging.generation))
-		if w.output, err = w.create(filepath.Join(w.staging.folder, name)); err != nil {
+		part := &messages.FilePart{Name: w.staging.name(0) + w.extension()} // Staged parts count from 1.
+		draft, err := createDraft(filepath.Join(w.staging.folder, part.Name), part)
+		if err != nil {
 			return err
 		}
-		if err := syncFolder(w.staging.folder); err != nil {
+		w.output = w.newOutput(part, draft)
+		if err := inOrder(draft.Keep, func() error { return syncFolder(w.staging.folder) }); err != nil {
 			return err
 		}
 	}
-	if err := w.output.encoder.Encode(rows); err != nil {
+	if err := w.output.encode(rows); err != nil {
 		return err
 	}
 	return w.output.flush()
 }
 
 // Stage makes the rows durable, since their input will not be read again once the epoch commits.
-func (w directWriter) Stage(uint64) ([][]byte, error) {
+func (w *directWriter) Stage(uint64) ([][]byte, error) {
 	if w.output == nil {
 		return nil, nil
 	}
-	return nil, w.output.file.Sync()
+	return nil, w.output.draft.Keep()
+}
+
+func (w *directWriter) Publish([][]byte) error { return nil }
+
+func (w *directWriter) Close(abort bool) (err error) {
+	if w.output != nil {
+		err = w.output.draft.Drop()
+	}
+	return errors.Join(err, w.staging.Leave(abort))
 }
 
 // trimToLine drops what follows a file's last line break. That row's epoch did not commit, so it is written again.

@@ -15,7 +15,7 @@ func List(path string) ([]string, error) {
 	if err := options.Err(); err != nil {
 		return nil, err
 	}
-	found, err := s.scan()
+	found, err := localVolume{&s}.scan()
 	switch {
 	case err != nil:
 		return nil, err

@@ -69,14 +69,11 @@ func (m *matcher) occupant(s *split) (entry, error) {
 	if v, found := m.listed[s.at.Path]; found {
 		return entry{s.at.Path, v}, nil
 	}
-	info, err := os.Stat(m.dir.resolve(s.at.Path))
-	switch {
-	case err != nil:
-		return entry{}, err
-	case !s.started() || !info.Mode().IsRegular():
+	if !s.started() {
 		return entry{}, os.ErrNotExist
 	}
-	return entry{s.at.Path, versionOf(info)}, nil
+	now, err := m.volume.stat(s.at.Path)
+	return entry{s.at.Path, now}, err
 }
 
 func (m *matcher) findInPlace(s *split) error {
@@ -88,7 +85,7 @@ func (m *matcher) findInPlace(s *split) error {
 }
 
 func (m *matcher) findRenamed(s *split) error {
-	if !s.started() {
+	if !s.started() || m.bucket != nil {
 		return nil // Under its new name it is simply a new file.
 	}
 	if err := m.indexIdentities(); err != nil {
@@ -116,7 +113,7 @@ func (m *matcher) isAnother(s *split, candidate entry) (bool, error) {
 		return false, err
 	}
 	defer closeReadOnly(file)
-	if born := birthOf(file); born != 0 && s.at.BornNanos != 0 {
+	if born := file.bornNanos(); born != 0 && s.at.BornNanos != 0 {
 		return born != s.at.BornNanos, nil
 	}
 	// With no birth times, a file under a new name that was written later and is no longer is taken for a new one.
@@ -128,7 +125,7 @@ func (m *matcher) indexIdentities() error {
 	if m.byIdentity != nil {
 		return nil
 	}
-	again, err := m.scan()
+	again, err := m.volume.scan()
 	if err != nil {
 		return err
 	}
@@ -189,13 +186,13 @@ func (m *matcher) holds(candidate entry, want *messages.FileFingerprint) (bool, 
 }
 
 // open opens the file that a scan saw, and no other that has taken its path since.
-func (m *matcher) open(candidate entry) (*os.File, error) {
-	file, err := openExisting(m.dir, candidate.path)
+func (m *matcher) open(candidate entry) (handle, error) {
+	file, err := m.volume.open(candidate.path)
 	if err != nil {
 		return nil, err
 	}
-	info, err := file.Stat()
-	if err == nil && identityOf(info) != candidate.identity {
+	now, err := file.version()
+	if err == nil && now.identity != candidate.identity {
 		err = fmt.Errorf("%s: %w", candidate.path, errChanged)
 	}
 	if err != nil {

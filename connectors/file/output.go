@@ -4,71 +4,94 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"os"
-
-	"github.com/klauspost/compress/gzip"
+	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/messages"
 )
 
-const (
-	outputBufferBytes = 64 << 10
-	writeBackBytes    = 8 << 20
-)
+const outputBufferBytes = 64 << 10
 
-// output is a file being written: rows go through the encoder, perhaps gzip, and a buffer.
+// output is a file being written: rows go through the encoder, perhaps a compressor, and a buffer.
 type output struct {
-	encoder connectors.Encoder
-	gzip    *gzip.Writer // Nil if the file is not compressed.
-	buffer  *bufio.Writer
-	file    *os.File
+	part       *messages.FilePart
+	encoder    connectors.Encoder
+	compressor compressor // Nil if the file is not compressed.
+	inStream   bool       // The compressor has begun a stream.
+	stored     meter
+	buffer     *bufio.Writer
+	draft      Draft
+
+	rows            int64
+	opened, written time.Time
+	log             rowLog // Its rows, where they are needed to write it again.
+	unlogged        bool   // They were needed, and were too many.
 }
 
-func (s *sink) create(path string) (*output, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return nil, err
-	}
-	o := &output{file: file, buffer: bufio.NewWriterSize(&eagerFile{file: file}, outputBufferBytes)}
-	var text io.Writer = o.buffer
-	if s.gzip {
-		o.gzip = gzip.NewWriter(o.buffer)
-		text = o.gzip
+// meter counts the bytes that pass it.
+type meter struct {
+	io.Writer
+	bytes int64
+}
+
+func (m *meter) Write(data []byte) (int, error) {
+	m.bytes += int64(len(data))
+	return m.Writer.Write(data)
+}
+
+func (s *sink) newOutput(part *messages.FilePart, draft Draft) *output {
+	o := &output{part: part, draft: draft, buffer: bufio.NewWriterSize(draft, outputBufferBytes), opened: time.Now()}
+	o.stored.Writer = o.buffer
+	var text io.Writer = &o.stored
+	if s.compression.writer != nil {
+		o.compressor = s.compression.writer()
+		text = o.compressor
 	}
 	o.encoder = s.newEncoder(text)
-	return o, nil
+	return o
 }
 
-// eagerFile sends its bytes on to the disk as it grows, so that an epoch's sync has little left to wait for.
-type eagerFile struct {
-	file          *os.File
-	written, sent int64
+func (o *output) encode(rows *column.Batch) error {
+	o.beginStream()
+	o.rows, o.written = o.rows+int64(rows.Len), time.Now()
+	return o.encoder.Encode(rows)
 }
 
-func (e *eagerFile) Write(data []byte) (int, error) {
-	n, err := e.file.Write(data)
-	e.written += int64(n)
-	if due := e.written - e.written%writeBackBytes; due > e.sent {
-		startWriteBack(e.file, e.sent, due-e.sent)
-		e.sent = due
+func (o *output) beginStream() {
+	if o.compressor != nil && !o.inStream {
+		o.compressor.Reset(&o.stored)
+		o.inStream = true
 	}
-	return n, err
 }
 
-// flush leaves the file readable to its end. Rows that follow start another gzip member.
+// flush leaves a file of text readable to its end. Rows that follow start another compressed stream.
 func (o *output) flush() error {
-	if o.gzip != nil {
-		if err := o.gzip.Close(); err != nil {
+	if o.inStream {
+		if err := o.compressor.Close(); err != nil {
 			return err
 		}
-		o.gzip.Reset(o.buffer)
+		o.inStream = false
 	}
 	return o.buffer.Flush()
 }
 
-// finish ends the file, makes it durable and closes it.
+// keep makes the part describe a file of text as it is now.
+func (o *output) keep() error {
+	if err := o.flush(); err != nil || o.part.KeptBytes == o.stored.bytes {
+		return err
+	}
+	o.part.KeptBytes = o.stored.bytes
+	return o.draft.Keep()
+}
+
 func (o *output) finish() error {
-	return errors.Join(inOrder(o.encoder.Close, o.flush, o.file.Sync), o.file.Close())
+	o.beginStream()
+	if err := inOrder(o.encoder.Close, o.flush); err != nil {
+		return errors.Join(err, o.draft.Drop())
+	}
+	o.part.KeptBytes = 0
+	return o.draft.Finish()
 }
 
 // inOrder runs steps until one fails.
@@ -79,17 +102,4 @@ func inOrder(steps ...func() error) error {
 		}
 	}
 	return nil
-}
-
-// syncFolder makes the changes to a folder's names durable.
-func syncFolder(path string) error {
-	if !syncsFolders {
-		return nil
-	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer closeReadOnly(folder)
-	return folder.Sync()
 }

@@ -1,13 +1,12 @@
 package file
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/connectors/internal/textchunk"
+	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -15,11 +14,12 @@ import (
 // descriptor between steps and keep its place, so that a compressed file is not read again from the start.
 type pass struct {
 	split     *split
-	file      *os.File
+	file      handle
 	version   version // When the pass began.
 	verified  version // When the file was last found to hold what was read.
 	bornNanos int64
 	cursor    cursor
+	values    []*column.Vector // Of the reader's constants.
 }
 
 // cursor takes chunks from a file in one kind of format.
@@ -54,6 +54,9 @@ func (p *pass) next(chunkBytes int) (step, error) {
 	if changed := p.verify(); changed != nil {
 		err = changed
 	}
+	if err == nil && taken.chunk != nil && len(p.split.reader.constants) > 0 {
+		taken.chunk, err = p.withConstants(taken.chunk)
+	}
 	if err == nil {
 		return taken, nil
 	}
@@ -86,7 +89,7 @@ func (p *pass) take(chunkBytes int) (taken step, err error) {
 }
 
 func (p *pass) openFile() (err error) {
-	if p.file, err = openExisting(p.split.reader.dir, p.split.at.Path); err != nil {
+	if p.file, err = p.split.reader.volume.open(p.split.at.Path); err != nil {
 		return err
 	}
 	p.split.reader.openFiles.Add(1)
@@ -94,7 +97,7 @@ func (p *pass) openFile() (err error) {
 		return err
 	}
 	if p.cursor == nil {
-		p.version, p.bornNanos = p.verified, birthOf(p.file)
+		p.version, p.bornNanos = p.verified, p.file.bornNanos()
 	}
 	return nil
 }
@@ -109,13 +112,9 @@ func (p *pass) closeFile() {
 
 // verify checks that the open file is the split's, and still starts with what has been read.
 func (p *pass) verify() error {
-	info, err := p.file.Stat()
-	if err != nil {
+	now, err := p.file.version()
+	if err != nil || now == p.verified {
 		return err
-	}
-	now := versionOf(info)
-	if now == p.verified {
-		return nil
 	}
 	same, err := startsWith(p, p.split.at.Read)
 	if err != nil {
@@ -130,15 +129,6 @@ func (p *pass) verify() error {
 	}
 	p.verified = now
 	return nil
-}
-
-// openExisting opens a file that was there a moment ago.
-func openExisting(dir baseDir, path string) (*os.File, error) {
-	file, err := os.Open(dir.resolve(path))
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w", path, errChanged)
-	}
-	return file, err
 }
 
 // closeReadOnly closes a file with nothing to flush, where an error would tell the user nothing.

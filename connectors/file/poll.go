@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/millrace-engine/millrace/connectors"
@@ -29,7 +28,7 @@ func (r *reader) Poll() (listing connectors.Listing, err error) {
 
 // poll changes nothing unless it succeeds.
 func (r *reader) poll() (connectors.Listing, error) {
-	found, err := r.scan()
+	found, err := r.volume.scan()
 	if err != nil {
 		return connectors.Listing{}, err
 	}
@@ -89,8 +88,8 @@ func (r *reader) renamedSinceScan(s *split) bool {
 	if s == nil {
 		return false
 	}
-	info, err := os.Stat(r.dir.resolve(s.at.Path))
-	return err != nil || identityOf(info) != s.identity
+	now, err := r.volume.stat(s.at.Path)
+	return err != nil || now.identity != s.identity
 }
 
 // freeID names a split by its first path, with a number if an earlier file had that name.

@@ -37,7 +37,7 @@ func openRows(p *pass) (cursor, error) {
 		return &rowCursor{reader: r, path: at.Path, size: p.version.size, rows: rows, row: at.Offset}, nil
 	}
 	fresh := time.Since(time.Unix(0, p.version.modifiedNanos)).Abs() < writeGrace
-	if r.Endless() && !p.split.started() && fresh && !sealed(p, p.version.size) {
+	if r.growing() && !p.split.started() && fresh && !sealed(p, p.version.size) {
 		return nil, errUnfinished
 	}
 	return nil, fmt.Errorf("%s: %w", at.Path, err)
@@ -89,7 +89,7 @@ func (r *reader) newRowChunk(start connectors.Origin) *rowChunk {
 	if !reused {
 		chunk = &rowChunk{pool: &r.rowChunks}
 		for _, at := range r.request.Columns {
-			chunk.batch.Columns = append(chunk.batch.Columns, column.New(r.columns[at].Type))
+			chunk.batch.Columns = append(chunk.batch.Columns, column.New(r.layout.stored[at].Type))
 		}
 	}
 	chunk.start = start

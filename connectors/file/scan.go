@@ -22,8 +22,8 @@ type scan struct {
 	entered map[string]bool // Folders by their real paths, so that links neither loop nor repeat files.
 }
 
-func (s *settings) scan() (*scan, error) {
-	found := &scan{settings: s, files: map[string]version{}, entered: map[string]bool{}}
+func (s localVolume) scan() (*scan, error) {
+	found := &scan{settings: s.settings, files: map[string]version{}, entered: map[string]bool{}}
 	info, err := os.Stat(s.dir.resolve(s.path))
 	switch {
 	case err == nil && !info.IsDir() && !info.Mode().IsRegular():
@@ -70,7 +70,7 @@ func (s *scan) glob() error {
 		return err
 	}
 	for _, match := range matches {
-		if !reachesHidden(pattern, match) {
+		if !s.reachesHidden(pattern, match) {
 			if err := s.visit(filepath.Join(base, match)); err != nil {
 				return err
 			}
@@ -80,12 +80,12 @@ func (s *scan) glob() error {
 }
 
 // reachesHidden reports whether a match has a hidden name whose first character the pattern does not spell out.
-func reachesHidden(pattern, match string) bool {
+func (s *settings) reachesHidden(pattern, match string) bool {
 	for name := range strings.SplitSeq(match, "/") {
 		spells := func(part string) bool {
 			return strings.HasPrefix(part, name[:1]) && doublestar.MatchUnvalidated(part, name)
 		}
-		if name != "." && isHidden(name) && !slices.ContainsFunc(strings.Split(pattern, "/"), spells) {
+		if name != "." && s.layout.hides(name) && !slices.ContainsFunc(strings.Split(pattern, "/"), spells) {
 			return true
 		}
 	}
@@ -137,7 +137,7 @@ func (s *scan) enter(folder string) error {
 		return err
 	}
 	for _, entry := range entries {
-		if !isHidden(entry.Name()) {
+		if !s.layout.hides(entry.Name()) {
 			if err := s.visit(filepath.Join(folder, entry.Name())); err != nil {
 				return err
 			}

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-engine/millrace/connectors"
-	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -23,35 +23,54 @@ type sink struct {
 	newEncoder connectors.NewEncoder
 }
 
-func newSink(table connectors.Table) (connectors.Sink, error) {
-	settings, err := readSettings(table)
+type localSink struct{ *sink }
+
+// Path implements [connectors.OnDisk].
+func (s localSink) Path() string { return s.onDisk() }
+
+func newSink(table connectors.Table, stores []Store) (connectors.Sink, error) {
+	settings, err := readSettings(table, stores)
 	if err != nil {
 		return nil, err
 	}
 	s, options := &sink{settings: settings}, table.Options
-	switch {
-	case s.format.Encoder == nil:
-		options.Fail("format", "is '%s', which can only be read", s.format.Name)
-	case strings.Contains(s.path, "*"):
-		options.Fail("path", "is a pattern, which can only be read; give a folder to write to")
-	case s.gzip && s.format.File != nil:
-		options.Fail("compression", "is for text formats; use the options of %s itself", s.format.Name)
-	case s.atLeastOnce && s.format.File != nil:
-		options.Fail("sink.delivery-guarantee", "cannot be 'at-least-once' with %s, whose files are unreadable until finished", s.format.Name)
-	case s.atLeastOnce && s.mode == connectors.Complete:
-		options.Fail("sink.delivery-guarantee", "cannot be 'at-least-once' when 'output-mode' is 'complete'")
-	}
-	if err := options.Err(); err != nil {
-		return nil, err
+	if s.check(options); options.Err() != nil {
+		return nil, options.Err()
 	}
 	if _, chosen := options.Lookup("output-mode"); !chosen && s.format.Changes == connectors.Retractions {
 		s.mode = connectors.Changelog
 	}
 	table.Updating = s.mode == connectors.Update
-	if s.newEncoder, err = s.format.Encoder(table); err != nil {
+	switch s.newEncoder, err = s.format.Encoder(s.layout.inFiles(table)); {
+	case err != nil:
 		return nil, err
+	case s.bucket == nil:
+		return localSink{s}, nil
 	}
 	return s, nil
+}
+
+func (s *sink) check(options *connectors.Options) {
+	const several = "PARTITIONED BY, a rolling policy, compaction or partition commits"
+	switch oneFile := len(s.layout.keys) == 0 && s.rolling == (rollingPolicy{}) && s.commit.marker == ""; {
+	case s.format.Encoder == nil:
+		options.Fail("format", "is '%s', which can only be read", s.format.Name)
+	case strings.Contains(s.path, "*"):
+		options.Fail("path", "is a pattern, which can only be read; give a folder to write to")
+	case s.compression.writer != nil && s.format.File != nil:
+		options.Fail("compression", "is for text formats; use the options of %s itself", s.format.Name)
+	case s.mode == connectors.Complete && !oneFile:
+		options.Fail("output-mode", "is 'complete', which keeps one file, and cannot have %s", several)
+	case !s.atLeastOnce:
+	case s.format.File != nil:
+		options.Fail("sink.delivery-guarantee", "cannot be 'at-least-once' with %s, whose files are unreadable until finished", s.format.Name)
+	case s.bucket != nil:
+		options.Fail("sink.delivery-guarantee", "cannot be 'at-least-once' in a bucket, whose objects are unreadable until finished")
+	case s.mode == connectors.Complete:
+		options.Fail("sink.delivery-guarantee", "cannot be 'at-least-once' when 'output-mode' is 'complete'")
+	case !oneFile:
+		options.Fail("sink.delivery-guarantee", "is 'at-least-once', which appends to one file, and cannot have %s", several)
+	}
 }
 
 func (s *sink) Mode() connectors.OutputMode { return s.mode }
@@ -60,108 +79,79 @@ func (s *sink) Transactional() bool         { return !s.atLeastOnce }
 // Changes implements [connectors.Changing].
 func (s *sink) Changes() connectors.Changes { return s.format.Changes }
 
-func (s *sink) extension() string {
-	if s.gzip {
-		return "." + s.format.Name + gzipSuffix
-	}
-	return "." + s.format.Name
-}
+// WantsWatermarks implements [connectors.Timed].
+func (s *sink) WantsWatermarks() bool { return s.commit.byWatermark }
 
-func (s *sink) Open(_ context.Context, request connectors.WriteRequest) (connectors.Writer, error) {
-	folder, table := s.dir.resolve(s.path), completeName+s.extension()
-	info, err := os.Stat(folder)
-	isFolder := err == nil && info.IsDir()
-	switch {
-	case !isFolder && s.mode == connectors.Complete && strings.HasSuffix(folder, s.extension()):
-		folder, table = filepath.Dir(folder), filepath.Base(folder)
-	case !isFolder && err == nil:
-		return nil, fmt.Errorf("path '%s' is a file, but this table writes a folder of files; give a folder", s.written)
-	}
-	unpublished, err := decodeParts(request.Unpublished)
+func (s *sink) extension() string { return "." + s.format.Name + s.compression.suffix }
+
+func (s *sink) Open(ctx context.Context, request connectors.WriteRequest) (connectors.Writer, error) {
+	committed, err := decode[messages.FilePart](request.Unpublished)
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{sink: s, table: table}
-	w.staging = staging{folder: folder, job: request.JobID, sink: request.Sink, generation: request.Generation}
-	if err := w.staging.takeOver(unpublished); err != nil {
+	carried, err := decode[messages.FileCarry](request.Carried)
+	if err != nil {
+		return nil, err
+	}
+	for _, carry := range carried {
+		if carry.Part != nil {
+			committed = append(committed, carry.Part)
+		}
+	}
+	w := newWriter(s, request)
+	if err := inOrder(func() error { return w.place(ctx) }, func() error { return w.staging.TakeOver(committed) }); err != nil {
 		return nil, err
 	}
 	if s.atLeastOnce {
-		return w.direct()
+		return s.direct(w.staging.(*staging))
+	}
+	if err := w.resume(carried); err != nil {
+		return nil, errors.Join(err, w.Close(false))
 	}
 	return w, nil
 }
 
-// writer stages one file in each epoch that has rows.
-type writer struct {
-	*sink
-	staging staging
-	table   string  // The name of the one file, in complete mode.
-	output  *output // Nil until the epoch has rows.
-}
-
-func (w *writer) Write(rows *column.Batch) (err error) {
-	if w.output == nil {
-		if rows.Len == 0 && w.mode != connectors.Complete {
-			return nil
+// place decides where the writer stages its files, and what a complete table's one file is called.
+func (w *writer) place(ctx context.Context) (err error) {
+	namesFile := w.mode == connectors.Complete && strings.HasSuffix(w.path, w.extension())
+	if w.table = completeName + w.extension(); w.bucket != nil {
+		prefix := folderKey(w.path)
+		if namesFile {
+			prefix, w.table = path.Split(w.path)
 		}
-		if w.output, err = w.create(w.staging.draft()); err != nil {
-			return w.staging.explain(err)
-		}
-	}
-	return w.output.encoder.Encode(rows)
-}
-
-func (w *writer) Stage(epoch uint64) ([][]byte, error) {
-	if w.output == nil {
-		return nil, nil
-	}
-	output := w.output
-	w.output = nil
-	if err := output.finish(); err != nil {
-		return nil, err
-	}
-	part := &messages.FilePart{Generation: w.staging.generation, Epoch: epoch, Name: w.table, Replaces: w.mode == connectors.Complete}
-	if !part.Replaces {
-		part.Name = w.partName(ordinal(epoch))
-	}
-	if err := w.staging.stage(part); err != nil {
-		return nil, w.staging.explain(err)
-	}
-	encoded, err := proto.Marshal(part)
-	return [][]byte{encoded}, err
-}
-
-func (w *writer) partName(order string) string {
-	return fmt.Sprintf("part-%s-%s-%d%s", w.staging.job, order, w.staging.sink, w.extension())
-}
-
-// ordinal pads a number so that the order of names is the order of numbers.
-func ordinal(n uint64) string { return fmt.Sprintf("%010d", n) }
-
-func (w *writer) Publish(encoded [][]byte) error {
-	parts, err := decodeParts(encoded)
-	if err != nil {
+		w.staging, err = w.bucket.Staging(ctx, prefix, w.author)
 		return err
 	}
-	return w.staging.explain(w.staging.publish(parts))
-}
-
-func (w *writer) Close(abort bool) error {
-	var err error
-	if w.output != nil {
-		err, w.output = w.output.file.Close(), nil
+	folder := w.dir.resolve(w.path)
+	switch info, err := os.Stat(folder); {
+	case err == nil && info.IsDir():
+	case namesFile:
+		folder, w.table = filepath.Dir(folder), filepath.Base(folder)
+	case err == nil:
+		return fmt.Errorf("path '%s' is a file, but this table writes a folder of files; give a folder", w.written)
 	}
-	return errors.Join(err, w.staging.leave(abort))
+	w.staging = &staging{Author: w.author, folder: folder, transient: w.transient}
+	return nil
 }
 
-func decodeParts(encoded [][]byte) ([]*messages.FilePart, error) {
-	parts := make([]*messages.FilePart, len(encoded))
-	for i := range parts {
-		parts[i] = new(messages.FilePart)
-		if err := proto.Unmarshal(encoded[i], parts[i]); err != nil {
+func decode[T any, M interface {
+	*T
+	proto.Message
+}](encoded [][]byte) ([]M, error) {
+	records := make([]M, len(encoded))
+	for i := range records {
+		records[i] = new(T)
+		if err := proto.Unmarshal(encoded[i], records[i]); err != nil {
 			return nil, fmt.Errorf("the record of a staged file cannot be read: %w", err)
 		}
 	}
-	return parts, nil
+	return records, nil
+}
+
+func encode[M proto.Message](records []M) (encoded [][]byte, err error) {
+	encoded = make([][]byte, len(records))
+	for i := 0; i < len(records) && err == nil; i++ {
+		encoded[i], err = proto.Marshal(records[i])
+	}
+	return encoded, err
 }

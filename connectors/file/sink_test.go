@@ -15,8 +15,8 @@ import (
 const (
 	complete    = "output-mode=complete"
 	atLeastOnce = "sink.delivery-guarantee=at-least-once"
-	part1       = "part-j-0000000001-0.raw"
-	part2       = "part-j-0000000002-0.raw"
+	part1       = "part-j-0000000001-0000000001-0.raw"
+	part2       = "part-j-0000000001-0000000002-0.raw"
 )
 
 // generation is one start of a job that writes lines.
@@ -27,7 +27,7 @@ type generation struct {
 
 func (d disk) open(number uint64, unpublished [][]byte, options ...string) (generation, error) {
 	table := d.table(sourcetest.Line, options...)
-	sink, err := newSink(table)
+	sink, err := Connector().Sink(table)
 	if err != nil {
 		return generation{}, err
 	}
@@ -53,7 +53,8 @@ func (g generation) stage(epoch uint64, rows ...string) [][]byte {
 
 func TestWriteAndReadBack(t *testing.T) {
 	for extension, options := range map[string][]string{
-		"json":    {"format=json", "sink.rolling-policy.file-size=1MB", "auto-compaction=true"},
+		"json":    {"format=json", "auto-compaction=true"},
+		"raw.zst": {"compression=zstd"},
 		"csv.gz":  {"format=csv", "compression=gzip"},
 		"parquet": {"format=parquet"},
 	} {
@@ -65,7 +66,7 @@ func TestWriteAndReadBack(t *testing.T) {
 		reader.Want(reader.CatchUp(), "a", "b", "c")
 		d.must(g.Write(batchOf("never staged")))
 		d.must(g.Close(false))
-		d.wantTree("part-j-0000000009-0."+extension, "part-j-0000000011-0."+extension)
+		d.wantTree("part-j-0000000001-0000000001-0."+extension, "part-j-0000000001-0000000002-0."+extension)
 	}
 }
 
@@ -79,21 +80,21 @@ func TestCrashes(t *testing.T) {
 		func(d disk) { d.rename(fenced+"/.0000000002", "in/"+part2) },
 		func(d disk) { d.remove(fenced + "/.0000000003") },
 		func(d disk) { d.remove(fenced) },
-		func(d disk) { d.write(second+"/.draft", "half a ro") },
+		func(d disk) { d.write(second+"/.0000000001", "half a ro") },
 	}
 	for done := range len(steps) + 1 {
 		d := newDisk(t)
 		g := d.start(1, nil)
 		committed := slices.Concat(g.stage(1, "a"), g.stage(2, "b"))
 		g.stage(3, "lost")
-		d.write(first+"/.draft", "half a ro")
+		d.write(first+"/.0000000004", "half a ro")
 		for _, step := range steps[:done] {
 			step(d)
 		}
 		heir := d.start(3, committed)
 		d.must(heir.Publish(heir.stage(3, "c")))
 		d.must(heir.Close(false))
-		d.wantTree(part1, part2, "part-j-0000000003-0.raw")
+		d.wantTree(part1, part2, "part-j-0000000003-0000000001-0.raw")
 		reader := d.job()
 		reader.Want(reader.CatchUp(), "a", "b", "c")
 	}
@@ -129,7 +130,7 @@ func TestCloseKeepsStagedPartsUnlessAborted(t *testing.T) {
 	parts = g.stage(2, "b")
 	d.must(g.Close(true))
 	_, err := d.open(3, parts)
-	sourcetest.WantError(t, err, "epoch 2 was committed", part2)
+	sourcetest.WantError(t, err, "neither staged", "part-j-0000000002-0000000001-0.raw")
 	d.wantTree(part1)
 }
 
@@ -157,7 +158,7 @@ func TestComplete(t *testing.T) {
 		d.must(g.Close(true))
 		d.age("in/"+name, time.Hour)
 		_, err := d.open(4, lost, options...)
-		sourcetest.WantError(t, err, "epoch 5 was committed")
+		sourcetest.WantError(t, err, "neither staged")
 		d.wantTree(name)
 	}
 }
@@ -174,7 +175,7 @@ func TestUpdateModeWritesChanges(t *testing.T) {
 }
 
 func TestAtLeastOnce(t *testing.T) {
-	for _, compression := range []string{"none", "gzip"} {
+	for _, compression := range []string{"none", "gzip", "zstd"} {
 		d, options := newDisk(t), []string{atLeastOnce, "compression=" + compression}
 		old, reader := d.start(1, nil, options...), d.job(watched)
 		for _, row := range []string{"a", "b"} {
@@ -182,7 +183,7 @@ func TestAtLeastOnce(t *testing.T) {
 			reader.Want(reader.CatchUp(), row)
 		}
 		if compression == "none" {
-			d.append("in/part-j-g0000000001-0.raw", "half a ro")
+			d.append("in/part-j-0000000001-0000000000-0.raw", "half a ro")
 		}
 		heir := d.start(2, nil, options...)
 		sourcetest.WantError(t, old.Write(batchOf("late")), "taken over")

@@ -15,24 +15,29 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-engine/millrace/connectors"
-	"github.com/millrace-engine/millrace/internal/types"
 	"github.com/millrace-engine/millrace/messages"
 )
 
 // source has either a text format or a whole-file one.
 type source struct {
 	settings
-	columns []types.Field
-	text    connectors.TextFormat
-	whole   connectors.FileFormat
+	metadata []connectors.Metadata
+	text     connectors.TextFormat
+	whole    connectors.FileFormat
 }
 
-func newSource(table connectors.Table) (connectors.Source, error) {
-	settings, err := readSettings(table)
+type localSource struct{ *source }
+
+// Path implements [connectors.OnDisk].
+func (s localSource) Path() string { return s.onDisk() }
+
+func newSource(table connectors.Table, stores []Store) (connectors.Source, error) {
+	settings, err := readSettings(table, stores)
 	if err != nil {
 		return nil, err
 	}
-	s := &source{settings: settings, columns: table.Columns}
+	s := &source{settings: settings, metadata: table.Metadata}
+	table = s.layout.inFiles(table)
 	switch {
 	case s.format.Text != nil:
 		s.text, err = s.format.Text(table)
@@ -42,8 +47,11 @@ func newSource(table connectors.Table) (connectors.Source, error) {
 		table.Options.Fail("format", "is '%s', which can only be written", s.format.Name)
 		err = table.Options.Err()
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case s.bucket == nil:
+		return localSource{s}, nil
 	}
 	return s, nil
 }
@@ -54,8 +62,15 @@ func (s *source) Replayable() bool { return true }
 // Changes implements [connectors.Changing].
 func (s *source) Changes() connectors.Changes { return connectors.ChangesOf(s.text) }
 
-func (s *source) Open(_ context.Context, request connectors.ReadRequest) (connectors.Reader, error) {
-	r := &reader{source: s, request: request}
+// growing reports whether a file's end may be only as far as its writer has come. An object appears whole.
+func (s *source) growing() bool { return s.Endless() && s.bucket == nil }
+
+func (s *source) Open(ctx context.Context, request connectors.ReadRequest) (connectors.Reader, error) {
+	r := &reader{source: s, request: request, volume: localVolume{&s.settings}}
+	r.request.Columns, r.constants = s.layout.divide(request.Columns)
+	if s.bucket != nil {
+		r.volume = newBucketVolume(ctx, &s.settings)
+	}
 	for _, id := range slices.Sorted(maps.Keys(request.Positions)) {
 		at := new(messages.FilePosition)
 		if err := proto.Unmarshal(request.Positions[id], at); err != nil {
@@ -70,7 +85,9 @@ func (s *source) Open(_ context.Context, request connectors.ReadRequest) (connec
 // reader keeps a split for each file that it knows of.
 type reader struct {
 	*source
-	request   connectors.ReadRequest
+	request   connectors.ReadRequest // Its columns are only those that the format decodes, as it numbers them.
+	constants []constant             // The others.
+	volume    volume
 	splits    []*split
 	openFiles atomic.Int32
 	rowChunks sync.Pool
@@ -104,7 +121,7 @@ func (r *reader) missing() error {
 	if isGlob(r.path) {
 		problem = "matches no file"
 	}
-	if !filepath.IsAbs(r.path) {
+	if r.bucket == nil && !filepath.IsAbs(r.path) {
 		dir, _ := filepath.Abs(string(r.dir)) // Only a hint.
 		problem += " in " + dir + string(os.PathSeparator)
 	}

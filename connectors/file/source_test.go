@@ -1,7 +1,10 @@
 package file
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -66,7 +69,7 @@ func TestBadOptions(t *testing.T) {
 		"source.path.regex-pattern=(":   "cannot be used",
 		"format=jsno":                   "json",
 	} {
-		_, err := newSource(newDisk(t).table(sourcetest.Line, option))
+		_, err := Connector().Source(newDisk(t).table(sourcetest.Line, option))
 		sourcetest.WantError(t, err, want)
 	}
 }
@@ -248,5 +251,26 @@ func BenchmarkPollTenThousandFiles(b *testing.B) {
 	d.must(job.CatchUp())
 	for b.Loop() {
 		d.must(job.CatchUp())
+	}
+}
+
+func TestZstdCutAnywhere(t *testing.T) {
+	d, rows := newDisk(t), numbered(20)
+	var whole bytes.Buffer
+	for half := range slices.Chunk(rows, 10) {
+		w := newZstd()
+		w.Reset(&whole)
+		_, err := io.WriteString(w, strings.Join(half, "\n")+"\n")
+		d.must(errors.Join(err, w.Close()))
+	}
+	for cut := 1; cut < whole.Len(); cut++ {
+		d.write("in/a.zst", whole.String()[:cut])
+		if bounded := d.job(); bounded.CatchUp() == nil && len(bounded.Rows) != 10 {
+			t.Fatalf("cut at %d, it passes for a whole file of %d rows", cut, len(bounded.Rows))
+		}
+		job := d.job(watched)
+		d.must(job.CatchUp())
+		d.append("in/a.zst", whole.String()[cut:])
+		job.Want(job.CatchUp(), rows...)
 	}
 }

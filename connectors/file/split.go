@@ -161,7 +161,7 @@ func (s *split) advance() (connectors.Fetch, error) {
 func (s *split) record(step step) {
 	if step.read != nil {
 		if !s.started() {
-			s.at.Opening, s.at.Gzip = step.opening, isGzip(s.at)
+			s.at.Opening, s.at.Compression = step.opening, compressionOf(s.at).code
 		}
 		s.at.Read, s.at.BornNanos = step.read, s.pass.bornNanos
 		s.at.Offset, s.at.Line, s.at.Unterminated = step.Offset, step.Line, step.Unterminated

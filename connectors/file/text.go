@@ -6,21 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/millrace-engine/millrace/connectors/internal/textchunk"
-	"github.com/millrace-engine/millrace/messages"
 )
 
-const gzipBufferBytes = 8 << 10
+const compressedBufferBytes = 8 << 10
 
-var errCutOff = errors.New("the gzip data is cut off; if the file is still being written, set 'source.monitor-interval'")
+var errCutOff = errors.New("the compressed data is cut off; if the file is still being written, set 'source.monitor-interval'")
 
-// textCursor reads a text format, through gzip and from UTF-16 where the file needs that.
+// textCursor reads a text format, decompressed and from UTF-16 where the file needs that.
 type textCursor struct {
 	cutter  textchunk.Cutter
 	stored  *io.SectionReader
@@ -29,25 +26,19 @@ type textCursor struct {
 	input   textInput
 }
 
-func isGzip(at *messages.FilePosition) bool {
-	if at.Read != nil {
-		return at.Gzip
-	}
-	return strings.HasSuffix(strings.ToLower(at.Path), gzipSuffix)
-}
-
 func openText(p *pass) (cursor, error) {
 	r, at := p.split.reader, p.split.at
 	c := &textCursor{stored: io.NewSectionReader(p, 0, p.version.size), started: p.split.started()}
-	c.input = textInput{Reader: c.stored, watched: r.Endless()}
+	c.input = textInput{Reader: c.stored, watched: r.growing()}
 	c.cutter = textchunk.Cutter{
 		Name: at.Path, Format: r.text, Columns: r.request.Columns, Input: &c.input,
 		Place: textchunk.Place{Offset: at.Offset, Line: at.Line, Unterminated: at.Unterminated},
 	}
 	// A read that fails here fails again in the cutter, which says where.
 	var mark [2]byte
-	if isGzip(at) {
-		text := bufio.NewReader(&gunzip{stored: bufio.NewReaderSize(c.stored, gzipBufferBytes)})
+	decompress := compressionOf(at).reader
+	if decompress != nil {
+		text := bufio.NewReader(decompress(bufio.NewReaderSize(c.stored, compressedBufferBytes)))
 		head, _ := text.Peek(len(mark))
 		c.input.Reader, mark = text, [2]byte(append(bytes.Clone(head), 0, 0))
 	} else {
@@ -55,7 +46,7 @@ func openText(p *pass) (cursor, error) {
 	}
 	if mark == [2]byte{0xff, 0xfe} || mark == [2]byte{0xfe, 0xff} {
 		c.input.Reader = transform.NewReader(c.input.Reader, unicode.BOMOverride(transform.Nop))
-	} else if c.plain = !isGzip(at); c.plain {
+	} else if c.plain = decompress == nil; c.plain {
 		c.cutter.Input = struct {
 			io.Reader
 			io.Seeker
@@ -100,38 +91,4 @@ func (t *textInput) Read(into []byte) (int, error) {
 		err = errCutOff
 	}
 	return n, err
-}
-
-// gunzip reads any number of gzip members, even none. Its first error is the answer to every later read.
-type gunzip struct {
-	stored *bufio.Reader
-	member gzip.Reader
-	inside bool
-	err    error
-}
-
-func (g *gunzip) Read(into []byte) (n int, _ error) {
-	for n == 0 && g.err == nil {
-		if !g.inside {
-			g.err, g.inside = g.nextMember(), true
-			continue
-		}
-		if n, g.err = g.member.Read(into); errors.Is(g.err, io.EOF) {
-			g.err, g.inside = nil, false
-		}
-	}
-	return n, g.err
-}
-
-// nextMember tells the end of the file from a header that is cut off, which the library can also call io.EOF.
-func (g *gunzip) nextMember() error {
-	if _, err := g.stored.Peek(1); err != nil {
-		return err
-	}
-	err := g.member.Reset(g.stored)
-	g.member.Multistream(false)
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	return err
 }

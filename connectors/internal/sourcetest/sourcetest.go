@@ -1,4 +1,4 @@
-// Package sourcetest drives a source as the engine does, on one goroutine, for the tests of connectors.
+// Package sourcetest drives a source or a sink as the engine does, on one goroutine, for the tests of connectors.
 package sourcetest
 
 import (
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -68,9 +69,12 @@ func NewJob(t testing.TB, connector connectors.Connector, table connectors.Table
 	if err = errors.Join(err, table.Options.CheckKnown()); err != nil {
 		t.Fatal(err)
 	}
-	j := &Job{t: t, Source: source, columns: table.Columns}
+	j := &Job{t: t, Source: source, columns: slices.Clone(table.Columns)}
+	for _, m := range table.Metadata {
+		j.columns = append(j.columns, types.Field{Name: m.Key, Type: m.Type})
+	}
 	j.Request = connectors.ReadRequest{ChunkBytes: 64 << 10, Positions: map[string][]byte{}}
-	for i := range table.Columns {
+	for i := range j.columns {
 		j.Request.Columns = append(j.Request.Columns, i)
 	}
 	t.Cleanup(j.Stop)
