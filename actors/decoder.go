@@ -59,7 +59,9 @@ func (d *decoder) decode(chunk connectors.Chunk, reject func(connectors.BadRecor
 	d.decoded.Reset()
 	d.chunk, d.chunkRows, d.times, d.marks = chunk, d.chunkRows[:0], nil, d.marks[:0]
 	bad, err := chunk.Decode(d.decoded)
-	if err != nil {
+	if errors.Is(err, connectors.ErrUnreachable) {
+		return nil, err
+	} else if err != nil {
 		return nil, permanent{err}
 	}
 	rows := d.decoded
@@ -98,7 +100,7 @@ func vetter(job *dataflow.Job, scan *dataflow.Scan) func(connectors.Chunk) error
 // evaluate sets the output, times and marks from some decoded rows, or says what is wrong with one of them.
 func (d *decoder) evaluate(rows *column.Batch) *connectors.Fault {
 	for _, i := range d.scan.NotNull {
-		if rows.Columns[i].HasNulls() {
+		if rows.Columns[i].HasNulls() && !d.nullInDeletesOnly(rows, i) {
 			return &connectors.Fault{Column: d.scan.Decoded()[i].Name, Cause: "it is declared NOT NULL, and has no value"}
 		}
 	}
@@ -123,6 +125,19 @@ func (d *decoder) evaluate(rows *column.Batch) *connectors.Fault {
 		d.marks[row] = windowing.Beginning
 	}
 	return nil
+}
+
+// nullInDeletesOnly reports whether a column is NULL only where an upsert deletes, and so has nothing but its key.
+func (d *decoder) nullInDeletesOnly(rows *column.Batch, place int) bool {
+	if len(d.scan.PrimaryKey) == 0 || slices.Contains(d.scan.PrimaryKey, place) || connectors.ChangesOf(d.scan.Source) != connectors.Upserts {
+		return false
+	}
+	for row := range rows.Len {
+		if rows.Columns[place].IsNull(row) && !rows.Change(row).Retracts() {
+			return false
+		}
+	}
+	return true
 }
 
 // sift finds the rows at fault by halving, and leaves the others' numbers in chunkRows.

@@ -4,6 +4,7 @@ package connectors
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -37,6 +38,7 @@ type Registry struct {
 type Table struct {
 	Name    string
 	Columns []types.Field // The stored columns: computed ones are the engine's business.
+	NotNull []int         // The places in Columns of those that are NOT NULL.
 	// PrimaryKey is the places in Columns of the declared key, if there is one.
 	PrimaryKey []int
 	// Partitions names the columns of PARTITIONED BY. A connector that would store them apart must do so, or refuse.
@@ -67,6 +69,9 @@ type OnDisk interface {
 type Checker interface {
 	Check(ctx context.Context) error
 }
+
+// ErrUnreachable marks an error in decoding that is not the fault of the data, so that a cluster restarts the job.
+var ErrUnreachable = errors.New("cannot be reached")
 
 // Permanent is an error that no retry can cure, so that a cluster fails the job rather than restart it.
 type Permanent struct{ Err error }

@@ -79,7 +79,11 @@ func readKeyFields(table connectors.Table, upsert bool) (places []int) {
 func newContent(whole connectors.Table, scope string, places []int, namePrefix string) content {
 	c := content{option: scope + "format", table: whole, places: places}
 	c.table.Options, c.table.Columns, c.table.Metadata, c.table.Updating = whole.Options.Under(scope), nil, nil, false
-	for _, place := range places {
+	c.table.NotNull = nil
+	for i, place := range places {
+		if slices.Contains(whole.NotNull, place) {
+			c.table.NotNull = append(c.table.NotNull, i)
+		}
 		field, prefixed := whole.Columns[place], false
 		if field.Name, prefixed = strings.CutPrefix(field.Name, namePrefix); !prefixed {
 			whole.Options.Fail("key.fields-prefix", "is '%s', and the key's column %q does not start with it", namePrefix, field.Name)

@@ -2,6 +2,7 @@ package sqljob
 
 import (
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/avro"
 	"github.com/millrace-engine/millrace/connectors/blackhole"
 	"github.com/millrace-engine/millrace/connectors/canal"
 	"github.com/millrace-engine/millrace/connectors/csv"
@@ -12,6 +13,7 @@ import (
 	"github.com/millrace-engine/millrace/connectors/kafka"
 	"github.com/millrace-engine/millrace/connectors/parquet"
 	printsink "github.com/millrace-engine/millrace/connectors/print"
+	"github.com/millrace-engine/millrace/connectors/protobuf"
 	"github.com/millrace-engine/millrace/connectors/raw"
 	"github.com/millrace-engine/millrace/connectors/socket"
 )
@@ -21,6 +23,7 @@ func Registry() connectors.Registry {
 	return connectors.Registry{
 		Connectors: []connectors.Connector{file.Connector(), socket.Connector(), datagen.Connector(), printsink.Connector(), blackhole.Connector(),
 			kafka.Connector(), kafka.UpsertConnector()},
-		Formats: []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format(), debezium.Format(), canal.Format()},
+		Formats: []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format(), debezium.Format(), canal.Format(),
+			avro.Format(), avro.ConfluentFormat(), protobuf.Format()},
 	}
 }

@@ -37,7 +37,7 @@ func optionValues(options []ast.Option) map[string]string {
 func (b *Binder) connect(declared *ast.CreateTable, use *ast.TableName, table *plan.Table) (*connection, error) {
 	c := &connection{at: declared.Pos, options: slices.Concat(declared.Options, use.Options), notify: b.env.Notify}
 	options := connectors.NewOptions(optionValues(c.options))
-	c.table = connectors.Table{Name: declared.Text, Columns: table.Stored, PrimaryKey: table.PrimaryKey, Partitions: texts(declared.PartitionedBy),
+	c.table = connectors.Table{Name: declared.Text, Columns: table.Stored, NotNull: table.NotNull, PrimaryKey: table.PrimaryKey, Partitions: texts(declared.PartitionedBy),
 		Options: options, Zone: b.Session.Zone, Formats: b.env.Registry.Formats, Stdout: b.env.Stdout, Stderr: b.env.Stderr, Dir: b.env.Dir}
 	c.pin = options.String("node", "")
 	c.keepBad = options.Choice("on-error", "fail", "dead-letter") == "dead-letter"

@@ -85,6 +85,7 @@ func (b *Binder) connectMetadata(c *connection, declared *ast.CreateTable) (err 
 		}
 	}
 	c.table.Columns = c.table.Columns[:len(c.table.Columns)-len(c.table.Metadata)]
+	c.table.NotNull = slices.DeleteFunc(slices.Clone(c.table.NotNull), func(place int) bool { return place >= len(c.table.Columns) })
 	return nil
 }
 
