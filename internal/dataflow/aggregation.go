@@ -77,9 +77,8 @@ func (n *Node) aggregateAll(a Aggregation, node *Node) *Node {
 		return n.then(node)
 	default:
 		node.Updating = len(a.Calls) > 0 // Otherwise each group is emitted once, when it is first seen.
-		n.job.expiring(node, grouping.Keys, a.TTL, "",
+		n.job.expiring(node, grouping.Keys, a.TTL, neverIf(a.Calls.KeepValues()),
 			func(operators.Env) operators.Stateful { return operators.NewUpdatingAggregate(grouping) })
-		node.Unbounded = node.Unbounded || a.Calls.KeepValues() && !node.Ticks
 	}
 	return n.preAggregate(a).then(node)
 }

@@ -110,7 +110,7 @@ func (m Match) String() string {
 
 // Match adds MATCH_RECOGNIZE over rows that are not Updating. Its columns are the keys and then the measures.
 func (n *Node) Match(m Match) (*Node, error) {
-	if n.Updating {
+	if n = n.Final(); n.Updating {
 		return nil, errors.New("MATCH_RECOGNIZE cannot take rows that are updated or deleted; apply it before the step that updates them")
 	}
 	node := &Node{Label: m.String(), Columns: fieldsOf(m.Keys)}
@@ -128,11 +128,12 @@ func (n *Node) Match(m Match) (*Node, error) {
 	if spec.Columns, node.State = types.Of(n.Columns), n.holding(node.Label); !n.job.Batch || m.WithinMillis > 0 {
 		spec.Time = by[0].Field
 	}
+	const frees = "when its row can start no match"
 	if m.WithinMillis > 0 && !n.job.Batch {
-		node.Frees = "when its row can start no match"
+		node.Frees = frees
 		node.Operator = func(operators.Env) operators.Operator { return match.New(spec) }
 	} else {
-		n.job.expiring(node, spec.Columns[:spec.Keys], m.TTL, "when its row can start no match",
+		n.job.expiring(node, spec.Columns[:spec.Keys], m.TTL, frees,
 			func(operators.Env) operators.Stateful { return match.New(spec) })
 	}
 	return n.then(node).project(slices.Concat(node.Refs()[:len(m.Keys)], measures)...), nil

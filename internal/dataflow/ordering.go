@@ -121,31 +121,42 @@ func (n *Node) sequenced(l *layout, s Sequence, purpose string, graceMillis int6
 	return input.Feeds, by
 }
 
-// expiring gives a node whose state time does not free its operator, and a time to live if there is one. frees
-// says what else makes the state shrink, if anything does.
+// expiring gives a node whose state event time does not free its operator, with a time to live if there is one.
+// frees says what else makes the state shrink, if anything does. The state of a single key is then taken to grow.
 func (j *Job) expiring(node *Node, keys []types.Type, ttl time.Duration, frees string, create func(operators.Env) operators.Stateful) {
 	var millis int64
 	switch ttl = cmp.Or(ttl, j.StateTTL); {
 	case j.Batch:
 		node.Frees = "at the end of input"
 	case ttl > 0:
-		millis, node.Ticks = max(ttl.Milliseconds(), 1), true
-		if node.Frees = fmt.Sprintf("when its key has had no row for %s", windowing.FormatMillis(millis)); frees != "" {
+		millis = max(ttl.Milliseconds(), 1)
+		if node.Frees = fmt.Sprintf("when its key has had no row for %s", windowing.FormatMillis(millis)); frees != "" && frees != never {
 			node.Frees = frees + ", or " + node.Frees
 		}
 	default:
-		node.Frees, node.Unbounded = cmp.Or(frees, "never"), len(keys) > 0 || frees != ""
+		node.Frees, node.Unbounded = cmp.Or(frees, never), len(keys) > 0 || frees != ""
 	}
 	node.Operator = func(env operators.Env) operators.Operator { return operators.NewExpiring(env, keys, millis, create) }
 }
 
-// Sort emits all rows in sequence, from one partition. Its columns are the carried ones.
+// never is what frees state that only grows.
+const never = "never"
+
+// neverIf is the frees of [Job.expiring] for state that nothing else shrinks, given whether a single key's can grow.
+func neverIf(grows bool) string {
+	if grows {
+		return never
+	}
+	return ""
+}
+
+// Sort emits all rows in sequence, from one partition. A stream must not be Updating. Its columns are the carried ones.
 func (n *Node) Sort(carried []*expr.Expr, s Sequence) *Node {
 	if !n.job.Batch && !s.ProcessingTime {
 		return must(n.Over(Over{Carried: carried, Order: s, TTL: KeepForever})) // Which takes a straggler if that keeps the order.
 	}
 	l := newLayout(nil)
 	places := l.places(carried)
-	sorted, _ := n.sequenced(l, s, "order by "+s.String(), 0)
+	sorted, _ := n.Final().sequenced(l, s, "order by "+s.String(), 0)
 	return sorted.pick(places...)
 }

@@ -50,7 +50,7 @@ var errOverUpdates = errors.New("OVER cannot take rows that are updated or delet
 // Over adds OVER calls to rows that are not Updating. Its columns are the carried ones and then the calls' results.
 // In a stream, a row that needs ROWS FOLLOWING or LEAD waits for them, and holds the watermark back meanwhile.
 func (n *Node) Over(o Over) (*Node, error) {
-	if n.Updating {
+	if n = n.Final(); n.Updating {
 		return nil, errOverUpdates
 	}
 	p := &overPlan{Over: o, layout: newLayout(o.Keys), batch: n.job.Batch}
@@ -139,10 +139,8 @@ func (p *overPlan) retain(j *Job, node *Node, spec over.Spec) {
 		node.Operator = func(env operators.Env) operators.Operator { return over.New(env, spec) }
 		return
 	}
-	j.expiring(node, spec.Columns[:spec.Keys], ttl, "", func(env operators.Env) operators.Stateful { return over.New(env, spec) })
-	if slices.ContainsFunc(p.frames, func(f over.Frame) bool { return f.Start.Unit == over.Unbounded && f.Calls.KeepValues() }) {
-		node.Unbounded = !j.Batch && !node.Ticks
-	}
+	grows := slices.ContainsFunc(p.frames, func(f over.Frame) bool { return f.Start.Unit == over.Unbounded && f.Calls.KeepValues() })
+	j.expiring(node, spec.Columns[:spec.Keys], ttl, neverIf(grows), func(env operators.Env) operators.Stateful { return over.New(env, spec) })
 }
 
 func (p *overPlan) byArrival() bool { return p.Order.ProcessingTime && len(p.Order.Keys) == 0 }

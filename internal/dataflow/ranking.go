@@ -64,23 +64,23 @@ func (n *Node) rank(node *Node, r Rank, spec ranking.Spec, places []int) *Node {
 		places = append(places, len(n.Columns))
 		node.Columns = append(slices.Clone(n.Columns), types.Field{Name: r.Function.String(), Type: types.BigInt})
 	}
-	keys, frees := spec.Columns[:spec.Keys], ""
+	keys := spec.Columns[:spec.Keys]
 	if len(spec.Order) == 0 && r.Function == ByRowNumber && !r.LaterWins && !n.Updating {
 		node.State = fmt.Sprintf("%s of %s, as %s", node.Label, n.tables(), list(keys))
-		if len(keys) == 0 {
+		if spec.Keys == 0 {
 			r.TTL = KeepForever // A LIMIT that has been reached stays so.
 		}
-		n.job.expiring(node, keys, r.TTL, frees, func(operators.Env) operators.Stateful { return ranking.NewHead(spec) })
+		n.job.expiring(node, keys, r.TTL, "", func(operators.Env) operators.Stateful { return ranking.NewHead(spec) })
 		return n.then(node).pick(places...)
 	}
 	if node.State = n.holding(node.Label); spec.Final {
 		node.State = "final " + node.State
 	}
+	frees := neverIf(r.Last == NoLimit || r.Function != ByRowNumber)
 	if n.Updating {
 		frees = "when its row is retracted"
 	}
 	n.job.expiring(node, keys, r.TTL, frees, func(env operators.Env) operators.Stateful { return ranking.NewTopN(env, spec) })
-	node.Unbounded = node.Unbounded || r.Last == NoLimit && !node.Ticks && !spec.Final
 	n.then(node).Updating = !spec.Final
 	return node.pick(places...)
 }
