@@ -33,7 +33,7 @@ var sabotages = []struct {
 		{"actors/coordinator.go", "for !c.over && c.act(", "for c.act("},
 		{"cluster/worker.go", "h.Stop()", "time.Sleep(3 * time.Second)\nh.Stop()"},
 		// The heir leaves its staging folder alone.
-		{"connectors/file/staging.go", "if part.Generation < s.generation {", "if false {"},
+		{"connectors/file/staging.go", "if part.Generation < s.Generation {", "if false {"},
 		{"connectors/file/staging.go", "s.inherit(older, unpublished)", "s.inherit(older[:0], unpublished)"},
 	}},
 	{"replication", "^wipe", "stuck: .*", []edit{
