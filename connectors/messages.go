@@ -44,7 +44,7 @@ type NewMessageDecoder func(columns []int) MessageDecoder
 
 // MessageDecoder is safe for concurrent use.
 type MessageDecoder interface {
-	// DecodeMessages fills an empty batch and empty spans, and may overwrite the messages. A message can give any
+	// DecodeMessages fills an empty batch and empty spans, and may rewrite the messages. A message can give any
 	// number of rows, and the span of each starts inside it. An error stops the job whatever its options.
 	DecodeMessages(messages *Messages, into *column.Batch, spans *Spans) error
 }

@@ -29,18 +29,28 @@ func (d *messageDecoder) DecodeMessages(messages *connectors.Messages, into *col
 	return d.Decode(messages.Data, into, spans)
 }
 
-// makeLines turns each line feed inside a message into a tab, which JSON allows and forbids in the same places.
+// makeLines rewrites the messages, if any has a line feed in it, to say the same without.
 func makeLines(messages *connectors.Messages) {
 	if bytes.Count(messages.Data, []byte{'\n'}) == len(messages.Spans) {
 		return
 	}
-	for _, span := range messages.Spans {
-		for at := span.Start; at < span.End; at++ {
-			if messages.Data[at] == '\n' {
-				messages.Data[at] = '\t'
+	lines := connectors.Messages{Data: make([]byte, 0, len(messages.Data)), Nulls: messages.Nulls}
+	for i := range messages.Spans {
+		inString, escaped := false, false
+		for _, c := range messages.At(i) {
+			switch {
+			case c != '\n':
+				lines.Data = append(lines.Data, c)
+			case inString && !escaped:
+				lines.Data = append(lines.Data, `\n`...)
+			default:
+				lines.Data = append(lines.Data, ' ')
 			}
+			inString, escaped = inString != (c == '"' && !escaped), c == '\\' && !escaped
 		}
+		lines.End()
 	}
+	*messages = lines
 }
 
 func (f *format) newMessageEncoder() connectors.MessageEncoder {

@@ -74,14 +74,15 @@ type decoder struct {
 }
 
 func (d *decoder) Decode(data []byte, into *column.Batch, spans *connectors.Spans) error {
-	return d.unwrap(data, into, spans, func(rows *Rows) error { return d.TextDecoder.Decode(data, rows.messages, &rows.records) })
+	return d.unwrap(&data, into, spans, func(rows *Rows) error { return d.TextDecoder.Decode(data, rows.messages, &rows.records) })
 }
 
 func (d *decoder) DecodeMessages(messages *connectors.Messages, into *column.Batch, spans *connectors.Spans) error {
-	return d.unwrap(messages.Data, into, spans, func(rows *Rows) error { return d.apart.DecodeMessages(messages, rows.messages, &rows.records) })
+	return d.unwrap(&messages.Data, into, spans, func(rows *Rows) error { return d.apart.DecodeMessages(messages, rows.messages, &rows.records) })
 }
 
-func (d *decoder) unwrap(data []byte, into *column.Batch, spans *connectors.Spans, decode func(*Rows) error) error {
+// unwrap looks at data only after decode, which may rewrite it.
+func (d *decoder) unwrap(data *[]byte, into *column.Batch, spans *connectors.Spans, decode func(*Rows) error) error {
 	rows := d.scratch.Get().(*Rows)
 	defer d.scratch.Put(rows)
 	rows.begin(into, spans, d.messages.Tolerant())
@@ -90,7 +91,7 @@ func (d *decoder) unwrap(data []byte, into *column.Batch, spans *connectors.Span
 	}
 	spans.Bad = append(spans.Bad, rows.records.Bad...)
 	d.Open(rows.messages, rows)
-	spans.Bad = slices.DeleteFunc(spans.Bad, func(bad connectors.BadSpan) bool { return d.Ignores(data[bad.Start:bad.End]) })
+	spans.Bad = slices.DeleteFunc(spans.Bad, func(bad connectors.BadSpan) bool { return d.Ignores((*data)[bad.Start:bad.End]) })
 	slices.SortFunc(spans.Bad, func(a, b connectors.BadSpan) int { return int(a.Start - b.Start) })
 	rows.end()
 	return nil
