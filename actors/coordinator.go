@@ -179,6 +179,8 @@ func (c *coordinator) hear(report *messages.Report) {
 	c.progress.Tasks[report.Task], c.capture = report.Counts, max(c.capture, time.Duration(report.CaptureNanos))
 	if report.Event != messages.Report_FAILED {
 		c.protocol.Hear(report)
+	} else if local, here := c.failures.Load(int(report.Task)); here {
+		c.end(Outcome{Err: local.(error)})
 	} else if err := errors.New(report.Failure); report.Permanent {
 		c.end(Outcome{Err: permanent{err}})
 	} else {

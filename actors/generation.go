@@ -53,6 +53,8 @@ type Generation struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	sides  sideTables
+	// failures has the error of each task that failed here, by its number, since a report carries only the text.
+	failures sync.Map
 
 	mutex   sync.Mutex
 	spawned map[string]*actor.PID
@@ -124,7 +126,12 @@ func (g *Generation) Local(identity string) *actor.PID {
 	return g.host.System.NewLocalPID(identity)
 }
 
-func (g *Generation) send(to *actor.PID, message any) { g.host.System.Root.Send(to, message) }
+// send says nothing once the generation has been stopped, since an application's system may log what finds no actor.
+func (g *Generation) send(to *actor.PID, message any) {
+	if g.ctx.Err() == nil {
+		g.host.System.Root.Send(to, message)
+	}
+}
 
 // restoredWatermark returns the watermark that a node starts from: the furthest that any partition had come.
 func (l *Layout) restoredWatermark(node *dataflow.Node) int64 {

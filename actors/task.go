@@ -67,6 +67,7 @@ func (t *taskActor) Receive(ctx actor.Context) {
 	}
 	if err := guarded(t.Label, func() error { return t.handle(ctx.Message()) }); err != nil {
 		t.failed = true
+		t.failures.Store(t.number, err)
 		t.report(&messages.Report{Event: messages.Report_FAILED, Failure: err.Error(), Permanent: IsPermanent(err)})
 	}
 }
