@@ -94,7 +94,7 @@ type callback[T any] struct {
 }
 
 func sinkOf[T any](sink callback[T]) Sink[T] {
-	return Sink[T]{Connector: connectors.Connector{Name: inProcess, Sink: func(table connectors.Table) (connectors.Sink, error) {
+	return Sink[T]{Connector: connectors.Connector{Name: bridge.InProcess, Sink: func(table connectors.Table) (connectors.Sink, error) {
 		named := sink
 		named.name = table.Name
 		named.codec, _ = govalue.CodecFor[T]() // The step before it has reported a type that cannot be stored.

@@ -2,10 +2,7 @@ package stream
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"sync"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/bridge"
@@ -18,6 +15,7 @@ type feed[T, P any] struct {
 	kind                string
 	endless, replayable bool
 	urgent              bool // Someone waits for each value to be committed.
+	local               bool // It is sent values by other code in its process.
 	// produce runs on a goroutine of its own until the source ends.
 	produce func(ctx context.Context, from P, into *feedReader[T, P]) error
 	// committed, if set, is told the position as of each epoch.
@@ -30,7 +28,7 @@ type feed[T, P any] struct {
 }
 
 func (f feed[T, P]) source() Source[T] {
-	return Source[T]{Connector: connectors.Connector{Name: inProcess, Source: func(table connectors.Table) (_ connectors.Source, err error) {
+	return Source[T]{Connector: connectors.Connector{Name: bridge.InProcess, Source: func(table connectors.Table) (_ connectors.Source, err error) {
 		named := f
 		named.name = table.Name
 		if named.values, err = govalue.CodecFor[T](); err == nil {
@@ -44,6 +42,14 @@ func (f *feed[T, P]) String() string   { return f.kind }
 func (f *feed[T, P]) Endless() bool    { return f.endless }
 func (f *feed[T, P]) Replayable() bool { return f.replayable }
 
+// CheckCluster implements [connectors.Homebound].
+func (f *feed[T, P]) CheckCluster(pinned bool) error {
+	if f.local && !pinned {
+		return fmt.Errorf(`%s is in one process; name its node with With("node", NAME)`, f.kind)
+	}
+	return nil
+}
+
 func (f *feed[T, P]) watch(durable bool) (func(error), error) { return watchWith(f.onRun, durable) }
 
 func watchWith(watcher bridge.Watcher, durable bool) (func(error), error) {
@@ -55,6 +61,9 @@ func watchWith(watcher bridge.Watcher, durable bool) (func(error), error) {
 
 func (f *feed[T, P]) Open(ctx context.Context, request connectors.ReadRequest) (_ connectors.Reader, err error) {
 	defer govalue.Guard(bridge.Where(f.name), &err)
+	if f.local && request.Once {
+		check(fmt.Errorf("%s has nothing until it is sent, so it cannot be read just once", f.kind))
+	}
 	r := &feedReader[T, P]{feed: f, request: request, buffer: column.New(f.values.Type), news: make(chan struct{}, 1), room: make(chan struct{}, 1)}
 	var from P
 	if saved := request.Positions[feedSplit]; saved != nil {
@@ -70,165 +79,3 @@ func (f *feed[T, P]) Open(ctx context.Context, request connectors.ReadRequest) (
 	})
 	return r, nil
 }
-
-const feedSplit = "values"
-
-// feedReader is a feed's reader and its split. Values wait in its buffer, encoded, until a chunk takes them all.
-type feedReader[T, P any] struct {
-	*feed[T, P]
-	request    connectors.ReadRequest
-	cancel     context.CancelFunc
-	producer   sync.WaitGroup
-	news, room chan struct{}
-	told       bool // A listing has followed the end.
-
-	mutex    sync.Mutex
-	buffer   *column.Vector
-	position []byte // After the buffer.
-	taken    int64
-	ended    bool
-	err      error
-}
-
-func signal(ch chan struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
-}
-
-func (r *feedReader[T, P]) run(ctx context.Context, from P) (err error) {
-	defer govalue.Guard(bridge.Where(r.name), &err)
-	check(r.produce(ctx, from, r))
-	return nil
-}
-
-// awaitRoom waits until the buffer is less than a chunk.
-func (r *feedReader[T, P]) awaitRoom(ctx context.Context) error {
-	for {
-		r.mutex.Lock()
-		full := r.buffer.Size() >= r.request.ChunkBytes && r.buffer.Len() > 0
-		r.mutex.Unlock()
-		if !full {
-			return ctx.Err()
-		}
-		select {
-		case <-r.room:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-// add buffers values, which then belong to one epoch, and the position that follows them.
-func (r *feedReader[T, P]) add(next *P, put func(buffer *column.Vector)) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	before := r.buffer.Len()
-	put(r.buffer)
-	if r.position = r.positions.Append(r.position[:0], next); before == 0 {
-		signal(r.news)
-	}
-}
-
-// emitter returns what waits for room and then buffers one value. It returns only the context's error.
-func (r *feedReader[T, P]) emitter(ctx context.Context) func(T, P) error {
-	var value T
-	var next P
-	put := func(buffer *column.Vector) { r.values.Put(buffer, &value) }
-	return func(v T, p P) error {
-		if err := r.awaitRoom(ctx); err != nil {
-			return err
-		}
-		value, next = v, p
-		r.add(&next, put)
-		return nil
-	}
-}
-
-func (r *feedReader[T, P]) Poll() (connectors.Listing, error) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.told = r.ended
-	return connectors.Listing{Ready: []connectors.Split{r}}, r.err
-}
-
-func (r *feedReader[T, P]) Wait(ctx context.Context) error {
-	if r.told {
-		return io.EOF
-	}
-	select {
-	case <-r.news:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (r *feedReader[T, P]) Commit(positions map[string][]byte) (err error) {
-	defer govalue.Guard(bridge.Where(r.name), &err)
-	var position P
-	if saved := positions[feedSplit]; saved != nil {
-		r.positions.Decode(saved, &position)
-	}
-	if r.committed != nil {
-		check(r.committed(r, position))
-	}
-	return nil
-}
-
-func (r *feedReader[T, P]) Close() error {
-	r.cancel()
-	r.producer.Wait()
-	return nil
-}
-
-func (*feedReader[T, P]) ID() string                      { return feedSplit }
-func (*feedReader[T, P]) Peek() (connectors.Chunk, error) { return nil, nil }
-
-func (r *feedReader[T, P]) Read() (connectors.Fetch, error) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	fetch := connectors.Fetch{Position: r.position, Then: connectors.Waiting}
-	if r.ended {
-		fetch.Then = connectors.Drained
-	}
-	if r.urgent && r.position != nil {
-		r.request.RequestEpoch()
-	}
-	if r.position = nil; r.buffer.Len() > 0 {
-		fetch.Chunk = feedChunk[T]{r.name, r.taken, r.buffer, r.values}
-		r.taken, r.buffer = r.taken+int64(r.buffer.Len()), column.New(r.values.Type)
-		signal(r.room)
-	}
-	return fetch, r.err
-}
-
-type feedChunk[T any] struct {
-	source string
-	before int64 // How many values this run has read before it.
-	values *column.Vector
-	codec  *govalue.Codec[T]
-}
-
-func (c feedChunk[T]) Decode(into *column.Batch) ([]connectors.BadRecord, error) {
-	into.Columns[0].AppendAll(c.values)
-	into.Len = c.values.Len()
-	return nil, nil
-}
-
-func (c feedChunk[T]) Origin(row int) connectors.Origin {
-	return connectors.Origin{Split: c.source, Line: c.before + int64(row) + 1, Record: describe(c.codec, c.values, row)}
-}
-
-// describe writes an encoded value for a dead letter: as JSON, if it can be.
-func describe[T any](codec *govalue.Codec[T], values *column.Vector, row int) []byte {
-	var value T
-	codec.Get(values, row, &value)
-	if text, err := json.Marshal(value); err == nil {
-		return text
-	}
-	return fmt.Appendf(nil, "%+v", value)
-}
-
-func (feedChunk[T]) Release() {}

@@ -99,7 +99,8 @@ func (in *Inbox[T]) Sink() Sink[T] { return ExactlyOnce(in) }
 // Source returns the source of the inbox's values.
 func (in *Inbox[T]) Source() Source[T] {
 	in.reopen()
-	return feed[T, inboxPosition]{kind: "an inbox", endless: true, replayable: true, urgent: true, produce: in.produce, committed: in.committed,
+	return feed[T, inboxPosition]{kind: "an inbox", endless: true, replayable: true, urgent: true, local: true,
+		produce: in.produce, committed: in.committed,
 		onRun: func(durable bool) (func(error), error) {
 			if in.reopen(); !durable {
 				return in.stop, errors.New("a job with an inbox needs a data directory, or nothing that is sent to it is durable")

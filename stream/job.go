@@ -16,11 +16,16 @@ type Job bridge.Job
 
 // NewJob returns a job with no steps. Its name tells its state from that of other jobs in a data directory.
 func NewJob(name string, options ...Option) *Job {
-	job := bridge.NewJob(name)
+	job := (*Job)(bridge.NewJob(name))
+	job.Set(options...)
+	return job
+}
+
+// Set changes settings, as a compiled-in job does with the job that it is handed.
+func (j *Job) Set(options ...Option) {
 	for _, option := range options {
-		job.Check(name, option.apply(job))
+		j.core().Check(j.core().Graph().Name, option.apply(j.core()))
 	}
-	return (*Job)(job)
 }
 
 func (j *Job) core() *bridge.Job { return (*bridge.Job)(j) }

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/bridge"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 )
 
@@ -22,14 +23,14 @@ func (s Stream[T]) To(name string, sink Sink[T]) {
 		return
 	}
 	node := s.core().Encoded
-	if sink.Connector.Name != inProcess {
+	if sink.Connector.Name != bridge.InProcess {
 		node = func() *dataflow.Node { return s.core().Columns(name) }
 	}
 	table, rows := job.Table(name, connectors.Spec(sink)), node()
 	if rows != nil {
 		rows = rows.Calc(nil, rows.Refs()[:len(rows.Columns)-1])
 		table.Columns = rows.Columns
-	} else if sink.Connector.Name != inProcess {
+	} else if sink.Connector.Name != bridge.InProcess {
 		return
 	}
 	pin := table.Options.String("node", "")

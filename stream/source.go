@@ -57,9 +57,6 @@ func From[T any](job *Job, name string, source Source[T], timing ...Timing[T]) S
 // getter overwrites values with the rows of a scan's columns.
 type getter[T any] = func(values []T, from []*column.Vector) []T
 
-// inProcess is the name of this package's connectors, whose one column is a codec's and not SQL's.
-const inProcess = "go"
-
 // watcher is one of their sources or sinks that is told of the job's runs.
 type watcher interface {
 	watch(durable bool) (ended func(error), err error)
@@ -85,12 +82,14 @@ func connectSource[T any](job *bridge.Job, name string, source Source[T]) (scan 
 		scan.Columns = append(scan.Columns, i)
 	}
 	scan.Source, err = source.Connector.Source(table)
-	watch(job, scan.Source)
+	if watch(job, scan.Source); err == nil && connectors.ChangesOf(scan.Source) != connectors.Inserts {
+		err = errors.New("its rows can be updated and deleted, and a stream's values cannot; query it in SQL, or read its messages as plain JSON")
+	}
 	return scan, get, cmp.Or(err, table.Options.CheckKnown())
 }
 
 func storedColumns[T any](connector connectors.Connector) ([]types.Field, getter[T], error) {
-	if connector.Name == inProcess {
+	if connector.Name == bridge.InProcess {
 		codec, err := govalue.CodecFor[T]()
 		if err != nil {
 			return nil, nil, err

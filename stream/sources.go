@@ -36,7 +36,7 @@ func (c counted[T]) Read(_ context.Context, from int64, emit func(T, int64) erro
 // Channel returns a source of what is sent on a channel, which ends when that is closed. A channel cannot be replayed:
 // a value that was received but is not in a committed epoch when the job stops is lost. An [Inbox] tells its senders.
 func Channel[T any](ch <-chan T) Source[T] {
-	return feed[T, bool]{kind: "a Go channel", endless: true, produce: func(ctx context.Context, _ bool, into *feedReader[T, bool]) error {
+	return feed[T, bool]{kind: "a Go channel", endless: true, local: true, produce: func(ctx context.Context, _ bool, into *feedReader[T, bool]) error {
 		emit := into.emitter(ctx)
 		for {
 			select {

@@ -99,11 +99,11 @@ func (w Windowed[K, T]) validate() error {
 }
 
 // plain reports whether SQL's window operators will do, which aggregate before the shuffle and once for all the windows
-// that a value is in. Over processing time, they follow the job's zone.
+// that a value is in. Windows with gaps between them share nothing, and over processing time SQL's follow the job's zone.
 func (w Windowed[K, T]) plain(job *bridge.Job) bool {
 	p := w.policy
 	return p.Timed() && !p.Early() && p.LatenessMillis == 0 && w.trigger == nil && w.late == nil &&
-		(!p.ProcessingTime || job.Graph().Zone == time.UTC)
+		p.Fixed.StepMillis <= p.Fixed.SizeMillis && (!p.ProcessingTime || job.Graph().Zone == time.UTC)
 }
 
 // Aggregate gives the panes of an aggregate function over each key's windows. To use a pane's key and bounds, [Map] it.
@@ -114,7 +114,7 @@ func Aggregate[K, T, R any](w Windowed[K, T], name string, f agg.Func[T, R]) Str
 	if keys == nil {
 		return broken[Pane[K, R]](job)
 	}
-	plan := &fold.Plan[T]{Parts: []bridge.Part[T]{w.keyed.keyPart(keys)}}
+	plan := &fold.Plan[T]{Where: bridge.Where(name), Parts: []bridge.Part[T]{w.keyed.keyPart(keys)}}
 	result := f(plan)
 	if !job.Check(name, plan.Err) {
 		return broken[Pane[K, R]](job)

@@ -67,8 +67,17 @@ func Decode[T any](job *Job, name string, node *dataflow.Node, get func(values [
 
 // pick returns the column of a node that a field takes, as the field's type.
 func pick(session expr.Session, node *dataflow.Node, field types.Field) (*expr.Expr, error) {
+	at, err := Pick(node.Columns, field)
+	if err != nil {
+		return nil, err
+	}
+	return session.Cast(node.Refs()[at], field.Type)
+}
+
+// Pick returns the place of the column that a field takes.
+func Pick(columns []types.Field, field types.Field) (int, error) {
 	fold := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
-	names := types.Names(node.Columns)
+	names := types.Names(columns)
 	at := slices.Index(names, field.Name)
 	if at < 0 {
 		at = slices.IndexFunc(names, func(name string) bool {
@@ -76,14 +85,16 @@ func pick(session expr.Session, node *dataflow.Node, field types.Field) (*expr.E
 		})
 	}
 	if at < 0 {
-		return nil, fmt.Errorf("there is no column %q among (%s)%s", field.Name, strings.Join(names, ", "), suggest.Hint(field.Name, names))
+		return 0, fmt.Errorf("there is no column %q among (%s)%s", field.Name, strings.Join(names, ", "), suggest.Hint(field.Name, names))
 	}
-	found, to := node.Refs()[at], field.Type
-	switch from := found.Type; {
-	case from.IsInteger() && to.IsNumeric(), from.IsNumeric() && (to.IsFloating() || to.IsText() && from.Kind == types.KindDecimal):
-	case (from.IsTimestamp() || from.Kind == types.KindDate) && to.IsTimestamp():
-	case !expr.Assignable(from, to):
-		return nil, fmt.Errorf("column %q is %s, and its field needs %s; CAST it, or change the field's type", names[at], from, to)
+	if from := columns[at].Type; !Converts(from, field.Type) {
+		return 0, fmt.Errorf("column %q is %s, and its field needs %s; CAST it, or change the field's type", names[at], from, field.Type)
 	}
-	return session.Cast(found, to)
+	return at, nil
+}
+
+// Converts reports whether a value of one type can go, by a cast, into a Go value that maps to another.
+func Converts(from, to types.Type) bool {
+	return from.IsInteger() && to.IsNumeric() || from.IsNumeric() && (to.IsFloating() || to.IsText() && from.Kind == types.KindDecimal) ||
+		(from.IsTimestamp() || from.Kind == types.KindDate) && to.IsTimestamp() || expr.Assignable(from, to)
 }

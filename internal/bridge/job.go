@@ -36,9 +36,13 @@ type Job struct {
 	running  atomic.Bool
 }
 
+// InProcess is the name of package stream's connectors, whose one column is a codec's and not SQL's.
+const InProcess = "go"
+
 // Config is how a job runs by itself. Whoever embeds it brings their own options instead.
 type Config struct {
 	DataDir string
+	Dir     string // What its tables' relative paths are relative to; "" is the working directory.
 	engine.Options
 }
 
@@ -123,6 +127,9 @@ func (j *Job) Start(durable bool) (ended func(error), err error) {
 // Run runs the job in this process with a caller's options, as [engine.Run] does. Its state is under the job's name
 // unless they give another.
 func (j *Job) Run(ctx context.Context, options engine.Options) actors.Outcome {
+	if options.Once && options.Store == nil {
+		return actors.Outcome{Err: fmt.Errorf("job %q runs once, and needs a data directory to leave its open windows in", j.graph.Name)}
+	}
 	ended, err := j.Start(options.Store != nil)
 	if err != nil {
 		return actors.Outcome{Err: err}
@@ -154,5 +161,5 @@ func (j *Job) RunAlone(ctx context.Context) (outcome actors.Outcome) {
 // Table returns what a connector is told of a table that Go code declares. Its columns are left to the caller.
 func (j *Job) Table(name string, spec connectors.Spec) connectors.Table {
 	return connectors.Table{Name: name, Options: connectors.NewOptions(spec.Options), Zone: j.graph.Zone, Formats: spec.Formats,
-		Stdout: os.Stdout, Stderr: os.Stderr}
+		Dir: j.config.Dir, Stdout: os.Stdout, Stderr: os.Stderr}
 }

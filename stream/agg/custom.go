@@ -30,7 +30,7 @@ func Custom[T, S, R any](a Accumulator[T, S, R]) Func[T, R] {
 		if !p.Check(err) {
 			return nil
 		}
-		call, err := aggregate.Custom[T, S, R]{Label: "CUSTOM(value)", Arg: arg, Type: results.Type, Read: values.Get, Write: results.Put,
+		call, err := aggregate.Custom[T, S, R]{Label: "the accumulator of " + p.Where, Arg: arg, Type: results.Type, Read: values.Get, Write: results.Put,
 			Start: a.Start, Add: a.Add, Merge: a.Merge, Result: a.Result}.Call()
 		p.Check(err)
 		return fold.Call(p, call, results.Get)

@@ -13,6 +13,7 @@ import (
 
 // Plan is what an aggregation of Ts computes. After an error, what its methods return must not be used.
 type Plan[T any] struct {
+	Where string           // Names the step.
 	Parts []bridge.Part[T] // Each of one column.
 	Calls aggregate.Calls
 	Err   error
