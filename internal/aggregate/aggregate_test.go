@@ -74,6 +74,27 @@ func TestSplittingAndMergingChangesNoResult(t *testing.T) {
 	})
 }
 
+func TestTopKeepsTheFirstRowsInOrder(t *testing.T) {
+	for seed := range uint64(40) {
+		random, rows := rand.New(rand.NewPCG(seed, 0)), column.NewBatch([]types.Type{types.BigInt})
+		rows.Len = random.IntN(3000)
+		for i := range int64(rows.Len) {
+			rows.Columns[0].Ints = append(rows.Columns[0].Ints, i)
+		}
+		ranking := Ranking{Order: []SortKey{{Field: 1, Descending: true}}, Limit: 1 + random.Int64N(9), LaterWins: seed%2 == 0}
+		top, want := Top(row(x, call("MOD", x, number("701"))), ranking), slices.Clone(rows.Columns[0].Ints)
+		if ranking.LaterWins {
+			slices.Reverse(want)
+		}
+		slices.SortStableFunc(want, func(a, b int64) int { return int(b%701 - a%701) })
+		inputs, _ := expr.Compile(top.Inputs()...).Eval(rows)
+		results, err := resultsOf(random, top, inputs, make([]int32, rows.Len))
+		if want = want[:min(len(want), int(ranking.Limit))]; err != nil || !slices.Equal(results.Children[0].Children[0].Ints, want) {
+			t.Fatalf("seed %d: it kept %v, not %v (%v)", seed, results.Children[0].Children[0].Ints, want, err)
+		}
+	}
+}
+
 // withoutOldest takes the first copy of a value out of some rows.
 func (c trial) withoutOldest(rows []int32, value int) []int32 {
 	at := slices.IndexFunc(rows, func(row int32) bool { return c.value(row) == value })
@@ -259,7 +280,8 @@ func TestBindNeverPanics(t *testing.T) {
 			} else if !strings.Contains(err.Error(), name+" cannot take") {
 				t.Error(err)
 			}
-			if len(given) < functions[name].maxArgs && (len(given) < 2 || functions[name].maxArgs == 3) {
+			// A third argument is tried only after two that may suit.
+			if len(given) < min(2, functions[name].maxArgs) || len(given) == 2 && functions[name].maxArgs == 3 && slices.Contains(args[:3], given[0]) {
 				for _, arg := range args {
 					try(append(slices.Clip(given), arg))
 				}

@@ -19,7 +19,9 @@ import (
 // The tests' rows have one column, a small integer, from which each call's arguments are computed.
 var x = expr.Column(0, "x", types.BigInt)
 
-func call(name string, args ...*expr.Expr) *expr.Expr { return must(expr.Session{}.Call(name, args...)) }
+func call(name string, args ...*expr.Expr) *expr.Expr {
+	return must(expr.Session{}.Call(name, args...))
+}
 
 func number(literal string) *expr.Expr { return must(expr.Number(literal)) }
 
@@ -162,13 +164,12 @@ func forTrials(t *testing.T, test func(trial)) {
 	}
 }
 
-func (c trial) appendRow(value int, retracts bool) int32 {
+func (c trial) appendRow(value int, retracts bool) {
 	values, marks := c.rows.Columns[0], c.rows.Columns[1]
 	if values.Ints, marks.Bools = append(values.Ints, int64(value)), append(marks.Bools, retracts); value == null {
 		values.Nulls.Add(c.rows.Len)
 	}
 	c.rows.Len++
-	return int32(c.rows.Len - 1)
 }
 
 func (c trial) value(row int32) int { return int(c.rows.Columns[0].Ints[row]) }

@@ -21,7 +21,7 @@ type node struct {
 	prefix      uint64
 	left, right int32
 	tally              // Of the subtree.
-	priority    uint16 // Random, and no less than the children's, which balances the tree.
+	priority    uint32 // Random, and no less than the children's, which balances the tree.
 	leads       bool   // The row is the first of those that share its rank.
 	shown       int32  // The rank that was emitted for the row, or 1 if ranks are not; 0 if the row was not.
 	// settled is the view under which shown was last right for the whole subtree; stale if that has changed since.
@@ -61,7 +61,7 @@ func (f *forest) grow() {
 	first := len(f.nodes)
 	f.nodes = column.Resize(f.nodes, f.rows.Born()+1)
 	for n := first; n < len(f.nodes); n++ {
-		f.nodes[n] = node{prefix: f.Order.Prefix(f.rows.Columns, n-1), priority: uint16(f.random.Uint64()), leads: true}
+		f.nodes[n] = node{prefix: f.Order.Prefix(f.rows.Columns, n-1), priority: uint32(f.random.Uint64()), leads: true}
 	}
 }
 
