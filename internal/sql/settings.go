@@ -28,7 +28,8 @@ var flinkOnly = strings.Fields(`
 	state.savepoints.dir pipeline.auto-watermark-interval pipeline.jars pipeline.object-reuse pipeline.operator-chaining
 	pipeline.operator-chaining. table.dml-sync table.display. table.dynamic-table-options.enabled table.generated-code.
 	table.optimizer. table.exec.async-lookup. table.exec.async-state.enabled table.exec.mini-batch. table.exec.resource.
-	table.exec.sink.keyed-shuffle table.exec.sink.upsert-materialize table.exec.sort. table.exec.spill-compression.`)
+	table.exec.rank. table.exec.deduplicate. table.exec.interval-join.
+	table.exec.uid. table.exec.sink.keyed-shuffle table.exec.sink.upsert-materialize table.exec.sort. table.exec.spill-compression.`)
 
 // unchangeable are Flink's settings that change results, with the one value that is supported.
 var unchangeable = [][2]string{
@@ -42,9 +43,12 @@ var unchangeable = [][2]string{
 	{"table.sql-dialect", "default"},
 }
 
+const repeatedChanges = "table.exec.source.cdc-events-duplicate"
+
 func (s *Session) set(option ast.Option) error {
 	options := connectors.NewOptions(map[string]string{option.Key: option.Value})
 	readSettings(options)
+	options.Bool(repeatedChanges, false)
 	if err := options.CheckKnown(); err != nil {
 		return option.Wrap(err)
 	}
@@ -75,6 +79,7 @@ func (s *Session) applySettings() {
 	if _, set := s.values["table.local-time-zone"]; !set && s.config.Zone != nil {
 		s.settings.Zone = s.config.Zone
 	}
+	s.binder.RepeatedChanges = connectors.NewOptions(s.values).Bool(repeatedChanges, false)
 	s.bindUnder(s.settings)
 }
 

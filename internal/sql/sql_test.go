@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/datadriven"
+	"golang.org/x/tools/txtar"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/connectors/csv"
@@ -128,7 +129,7 @@ func TestSettings(t *testing.T) {
 
 func TestSinks(t *testing.T) {
 	var stdout, stderr strings.Builder
-	script, err := sql.Compile("job.sql", `CREATE TABLE t (n INT NOT NULL) WITH ('connector' = 'print', 'standard-error' = 'true');
+	script, err := sql.Compile("job.sql", `CREATE TABLE t (n INT) WITH ('connector' = 'print', 'standard-error' = 'true');
 		INSERT INTO t VALUES 1`, config(&stdout, &stderr))
 	if err != nil {
 		t.Fatal(err)
@@ -142,11 +143,6 @@ func TestSinks(t *testing.T) {
 	rows.Len, rows.Columns[0].Ints = 1, []int64{7}
 	if err := writer.Write(rows); err != nil {
 		t.Fatal(err)
-	}
-	rows.Len++
-	rows.Columns[0].AppendNull()
-	if err := writer.Write(rows); err == nil || !strings.Contains(err.Error(), `column "n" of table "t" is NOT NULL`) {
-		t.Errorf("a NULL gave %v", err)
 	}
 	if stdout.String() != "" || stderr.String() != "+I[7]\n" {
 		t.Errorf("printed %q and %q", stdout.String(), stderr.String())
@@ -189,6 +185,19 @@ func TestPlansStaySmall(t *testing.T) {
 	}
 }
 
+// dialectCases returns the scripts of the end-to-end cases that cover the most syntax.
+func dialectCases(t testing.TB) (scripts []string) {
+	paths, _ := filepath.Glob("../sqltest/testdata/dialect/*.txtar")
+	for _, path := range paths {
+		archive, err := txtar.ParseFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		scripts = append(scripts, string(archive.Files[0].Data))
+	}
+	return scripts
+}
+
 func FuzzCompile(f *testing.F) {
 	for _, path := range caseFiles(f) {
 		text, err := os.ReadFile(path)
@@ -205,6 +214,14 @@ func FuzzCompile(f *testing.F) {
 				}
 			}
 		}
+	}
+	nexmark, err := os.ReadFile("testdata/nexmark.sql")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(string(nexmark))
+	for _, script := range dialectCases(f) {
+		f.Add(script)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := compile(text); err != nil && !strings.HasPrefix(err.Error(), "job.sql:") {

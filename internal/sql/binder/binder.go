@@ -29,6 +29,8 @@ type Environment struct {
 // Binder binds the statements of one session, in order.
 type Binder struct {
 	Session expr.Session // Its zone and its clock can change between statements.
+	// RepeatedChanges says that a changelog can repeat itself, and so is to be read as upserts by its key.
+	RepeatedChanges bool
 
 	env Environment
 	catalog

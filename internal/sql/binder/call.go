@@ -16,8 +16,7 @@ import (
 var scalarFunctions = sync.OnceValue(expr.FunctionNames)
 
 // unsupportedFunctions are Flink's, and so are not taken for misspellings.
-var unsupportedFunctions = []string{"APPROX_COUNT_DISTINCT", "CURRENT_WATERMARK", "GROUP_ID", "JSON_ARRAYAGG", "JSON_OBJECTAGG",
-	"PERCENTILE", "SOURCE_WATERMARK"}
+var unsupportedFunctions = []string{"CLASSIFIER", "CURRENT_WATERMARK", "GROUP_ID", "MATCH_NUMBER", "NEXT", "SOURCE_WATERMARK"}
 
 func (s *scope) call(call *ast.Call) (*expr.Expr, error) {
 	switch {
@@ -39,6 +38,8 @@ func (s *scope) call(call *ast.Call) (*expr.Expr, error) {
 		return s.windowProperty(call)
 	case slices.Contains(overFunctions, call.Name):
 		return nil, call.Errorf("%s needs an OVER clause, such as OVER (PARTITION BY key ORDER BY value)", call.Name)
+	case patternFunctions[call.Name] != nil:
+		return nil, call.Errorf("%s can only be used in MATCH_RECOGNIZE", call.Name)
 	case slices.Contains(unsupportedFunctions, call.Name):
 		return nil, call.Errorf("%s is not supported", call.Name)
 	}

@@ -94,15 +94,18 @@ func (b *Binder) connectSource(table *plan.Table, declared *ast.CreateTable, use
 	return b.delayWatermark(table, declared.Watermark)
 }
 
-func (c *connection) sink(updating, _ bool) (connectors.Sink, error) {
+func (c *connection) sink(updating, endless bool) (connectors.Sink, error) {
 	c.table.Updating = updating
 	sink, err := c.Sink(c.table)
 	if err = c.finish(err); err != nil || !c.overwrite {
 		return sink, err
 	}
+	if endless {
+		return nil, c.at.Errorf("INSERT OVERWRITE replaces the rows of table %q when its input ends, and this never does; use INSERT INTO", c.table.Name)
+	}
 	if overwritable, ok := sink.(connectors.Overwritable); ok {
 		sink, err = overwritable.Overwriting()
 		return sink, c.finish(err)
 	}
-	return nil, c.at.Errorf("table %q cannot take INSERT OVERWRITE: the '%s' connector only adds rows", c.table.Name, c.Name)
+	return nil, c.at.Errorf("table %q cannot take INSERT OVERWRITE: only a folder of local files can", c.table.Name)
 }

@@ -49,7 +49,9 @@ func (b *Binder) write(insert *ast.Insert, declared *ast.CreateTable, query *pla
 	if err := b.writeMetadata(declared, c.table.Metadata, values); err != nil {
 		return plan.Output{}, err
 	}
-	c.overwrite = insert.Overwrite
+	if c.overwrite = insert.Overwrite; c.overwrite {
+		c.at = insert.Pos
+	}
 	query = query.Then(plan.Project{Exprs: values, Names: types.Names(table.Stored)})
 	return plan.Output{Pos: insert.Table.Pos, Name: table.Name, Query: query, NotNull: table.NotNull,
 		PrimaryKey: table.PrimaryKey, Pin: c.pin, Sink: c.sink}, nil

@@ -8,12 +8,11 @@ import (
 
 // The limits on what a script means, which its size does not bound: a view that uses another twice doubles it.
 const (
-	MaxSteps            = 1000      // SELECTs, tables and row numberings in a statement, once its views are expanded.
-	MaxWork             = 2_000_000 // Columns, and parts of expressions and types, in a script, likewise.
-	MaxColumns          = 4096
-	MaxExpressionDepth  = 500
-	MaxPatternVariables = 1000
-	MaxGroupingSets     = 4096
+	MaxSteps           = 1000      // SELECTs, tables and row numberings in a statement, once its views are expanded.
+	MaxWork            = 2_000_000 // Columns, and parts of expressions and types, in a script, likewise.
+	MaxColumns         = 4096
+	MaxExpressionDepth = 500
+	MaxGroupingSets    = 4096
 )
 
 func (b *Binder) step() error {

@@ -87,9 +87,6 @@ func (s *scope) patternVariables(m *ast.MatchRecognize) error {
 	if twin, found := repeated(names); found {
 		return twin.Errorf("%s is in the PATTERN twice; give each place a variable of its own", twin.Text)
 	}
-	if len(names) > MaxPatternVariables {
-		return names[MaxPatternVariables].Errorf("a PATTERN has at most %d variables", MaxPatternVariables)
-	}
 	p.variables, p.match.Pattern = texts(names), plan.Map(m.Pattern, func(term ast.Term) dataflow.PatternVariable {
 		return dataflow.PatternVariable{Name: term.Text, Min: int(term.Least), Max: int(term.Most), Reluctant: term.Reluctant}
 	})
@@ -135,6 +132,9 @@ func (s *scope) patternReference(parts []ast.Name) (*expr.Expr, error) {
 		variable, parts = parts[0].Text, parts[1:]
 	}
 	p.named = append(p.named, variable)
+	if err := s.spend(len(p.variables) / 16); err != nil {
+		return nil, err
+	}
 	return s.ownReference(parts)
 }
 

@@ -78,6 +78,11 @@ func (b *Binder) Show(show *ast.Show, settings [][]string) (*plan.Node, error) {
 		return nil, err
 	}
 	node := textTable(show.Pos, header, rows)
+	if show.What == "COLUMNS" {
+		columns := plan.Map(node.Refs(), func(text *expr.Expr) *expr.Expr { return plan.Call("NULLIF", text, expr.String("")) })
+		columns[2] = plan.Call("=", node.Ref(2), expr.String("true"))
+		node = node.Then(plan.Project{Exprs: columns, Names: header})
+	}
 	names := relationOf(node, "")
 	names.labels[0].name = "name"
 	like, err := b.scope(names, "SHOW").optionalCondition(show.Like)

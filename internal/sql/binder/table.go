@@ -3,6 +3,7 @@ package binder
 import (
 	"slices"
 
+	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
@@ -125,6 +126,9 @@ func (b *Binder) scan(declared *ast.CreateTable, use *ast.TableName) (*plan.Node
 		table = shared
 	} else if err := b.connectSource(table, declared, use); err != nil {
 		return nil, err
+	}
+	if table.Repeats = b.RepeatedChanges && connectors.ChangesOf(table.Source) == connectors.Retractions; table.Repeats && len(table.PrimaryKey) == 0 {
+		return nil, use.Errorf("'table.exec.source.cdc-events-duplicate' tells changes apart by key, and table %q has none; give it a PRIMARY KEY", table.Name)
 	}
 	if use.Options == nil {
 		b.sources[declared] = table

@@ -15,6 +15,7 @@ type Table struct {
 	Source     connectors.Source
 	Stored     []types.Field
 	PrimaryKey []int  // Places in Stored.
+	Repeats    bool   // Its changes can come twice, and are to be read as upserts.
 	Versions   bool   // Its changes are wanted just as they are read, for a temporal join.
 	NotNull    []int  // Places in Stored.
 	Pin        string // The only node of a cluster that can reach it.
@@ -137,7 +138,11 @@ func (Union) columns(inputs []*Node) []Column {
 	columns := slices.Clone(inputs[0].Columns)
 	for _, input := range inputs[1:] {
 		for i, c := range input.Columns {
-			if c.Role != columns[i].Role || c.Clock != columns[i].Clock {
+			switch {
+			case c.Clock == columns[i].Clock && c.Role == columns[i].Role:
+			case c.Clock == columns[i].Clock && c.IsTime() && columns[i].IsTime():
+				columns[i].Role = RowTime
+			default:
 				columns[i] = columns[i].plain()
 			}
 		}

@@ -65,6 +65,9 @@ func (p *planner) numberAll(n *plan.Node, op plan.Rank, input flow) (flow, error
 }
 
 func (p *planner) over(n *plan.Node, op plan.Over, input flow) (flow, error) {
+	if !p.job.Batch && op.Order.Time(n.Input()) < 0 {
+		return p.overChanges(n, op, input)
+	}
 	sequence, err := p.sequence(n, op.Order, input, "OVER", useTimeAttribute)
 	if err != nil {
 		return flow{}, err

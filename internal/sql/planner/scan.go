@@ -81,7 +81,7 @@ func (p *planner) read(table *plan.Table, r *reading) flow {
 	time := len(table.Stored) // The place of the event time among what the table offers.
 	scan := dataflow.Scan{Table: table.Name, Source: table.Source, Stored: table.Stored, KeepBad: table.KeepBad, Pin: table.Pin,
 		Versions: table.Versions}
-	needed, upserts := r.wanted, connectors.ChangesOf(table.Source) == connectors.Upserts
+	needed, upserts := r.wanted, connectors.ChangesOf(table.Source) == connectors.Upserts || table.Repeats
 	if upserts {
 		needed = plan.Merge(needed, table.PrimaryKey)
 	}
@@ -103,19 +103,27 @@ func (p *planner) read(table *plan.Table, r *reading) flow {
 		scan.PrimaryKey = plan.Map(table.PrimaryKey, func(stored int) int { return slices.Index(needed, stored) })
 	}
 	if !needsTime {
-		return flow{p.job.Scan(scan), f.columns}
+		return flow{p.add(table, scan), f.columns}
 	}
 	eventTime := f.of(table.Time)
 	f.columns[time] = expr.Column(len(needed), table.TimeName, eventTime.Type)
 	switch {
 	case r.timed:
 		scan.Time, scan.Watermark = eventTime, f.of(table.Watermark)
-		f.node = p.job.Scan(scan)
+		f.node = p.add(table, scan)
 	case plan.IsColumn(eventTime):
-		f.node, f.columns[time] = p.job.Scan(scan), eventTime
+		f.node, f.columns[time] = p.add(table, scan), eventTime
 	default:
-		f.node = p.job.Scan(scan)
+		f.node = p.add(table, scan)
 		f.node = f.node.Calc(nil, append(f.node.Refs(), eventTime))
 	}
 	return f
+}
+
+func (p *planner) add(table *plan.Table, scan dataflow.Scan) *dataflow.Node {
+	if !table.Repeats || table.Versions {
+		return p.job.Scan(scan)
+	}
+	scan.Versions = true // That is, just as they are read.
+	return p.job.Scan(scan).Normalize(scan.PrimaryKey).Final()
 }
