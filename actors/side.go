@@ -2,6 +2,7 @@ package actors
 
 import (
 	"errors"
+	"io"
 	"sync"
 
 	"github.com/millrace-engine/millrace/connectors"
@@ -46,10 +47,23 @@ func (g *Generation) readWhole(job *dataflow.Job, letters *deadLetters, take fun
 		take(b)
 		return nil
 	})}}
-	reader, err := scan.Source.Open(g.ctx, connectors.ReadRequest{Columns: scan.Columns, ChunkBytes: g.host.ChunkBytes, Once: true, RequestEpoch: func() {}})
+	reader, err := scan.Source.Open(g.ctx, connectors.ReadRequest{Columns: scan.Columns, ChunkBytes: g.host.ChunkBytes, Once: true, RequestEpoch: func() {},
+		Owns: func(string) bool { return true }, Log: g.host.Log})
 	if err != nil {
 		return err
 	}
+	for err == nil {
+		if err = g.readListed(reader, l); err == nil {
+			if err = reader.Wait(g.ctx); errors.Is(err, io.EOF) {
+				return reader.Close()
+			}
+		}
+	}
+	return errors.Join(err, reader.Close())
+}
+
+// readListed reads what the splits of one listing have ready.
+func (g *Generation) readListed(reader connectors.Reader, l *lane) error {
 	listing, err := reader.Poll()
 	for _, found := range listing.Ready {
 		l.split = &split{Split: found}
@@ -58,5 +72,5 @@ func (g *Generation) readWhole(job *dataflow.Job, letters *deadLetters, take fun
 			err = errors.Join(l.start(), g.ctx.Err())
 		}
 	}
-	return errors.Join(err, reader.Close())
+	return err
 }

@@ -90,7 +90,7 @@ func (s *splits) take() *split {
 		return nil
 	}
 	next := s.byNumber[s.queue.Slowest()]
-	if s.timed && next.stride > 0 && s.fetching[s.byNumber[s.frontier.Slowest()]] &&
+	if next.watermark > windowing.Beginning && next.stride > 0 && s.fetching[s.byNumber[s.frontier.Slowest()]] &&
 		next.watermark-leadChunks*min(next.stride, windowing.MaxLengthMillis) > s.frontier.Least() {
 		return nil // Reading on would only pile up state, until the slowest split's rows arrive.
 	}

@@ -50,11 +50,15 @@ func benchmark(ctx context.Context) error {
 		return err
 	}
 	defer w.close(ctx)
+	binary := filepath.Join(w.dir, "millrace.exe")
+	if err := testkit.Build(binary); err != nil {
+		return err
+	}
 	full, err := w.fill(ctx, *rows)
 	if err != nil {
 		return err
 	}
-	ours, err := timeMillrace(ctx, w, full)
+	ours, err := timeMillrace(ctx, binary, w, full)
 	if err != nil {
 		return err
 	}
@@ -81,11 +85,7 @@ func report(engine string, seconds []float64) {
 }
 
 // timeMillrace counts the whole of each process.
-func timeMillrace(ctx context.Context, w *workload, in input) (seconds []float64, err error) {
-	binary := filepath.Join(w.dir, "millrace.exe")
-	if err := testkit.Build(binary); err != nil {
-		return nil, err
-	}
+func timeMillrace(ctx context.Context, binary string, w *workload, in input) (seconds []float64, err error) {
 	views := fmt.Sprintf(`CREATE TABLE campaigns (ad_id STRING, campaign_id STRING) WITH ('connector' = 'filesystem', 'format' = 'csv', 'path' = '%s');
 		CREATE TEMPORARY VIEW seen AS SELECT c.campaign_id, a.ts FROM ads AS a
 		JOIN campaigns FOR SYSTEM_TIME AS OF a.proc AS c ON a.ad_id = c.ad_id WHERE a.event_type = 'view';`, w.campaignFile())

@@ -207,3 +207,24 @@ func TestFaultsThatTheBrokerShows(t *testing.T) {
 	r.fails(r.table("t", "s STRING", topic)+"INSERT INTO t VALUES (REPEAT('x', 2000000));", "raise 'properties.max.request.size'")
 	r.want(r.Values(topic))
 }
+
+func TestBoundedTopicAsALookupTable(t *testing.T) {
+	r := newRig(t)
+	names, events := r.Topic(2), r.Topic(1)
+	r.Write(names, 0, `{"id":1,"name":"Ely"}`)
+	r.Write(names, 1, `{"id":2,"name":"Rye"}`)
+	r.Write(events, 0, ids(1, 3)...)
+	r.want(r.run(r.table("names", "id INT, name STRING", names, wholeLog)+r.table("events", "id INT, proc AS PROCTIME()", events, wholeLog)+
+		"SELECT n.name FROM events AS e JOIN names FOR SYSTEM_TIME AS OF e.proc AS n ON e.id = n.id;"), `{"name":"Ely"}`, `{"name":"Rye"}`)
+}
+
+func TestAvroAndProtobufFromTopicToTopicToFile(t *testing.T) {
+	r := newRig(t)
+	const columns = "id BIGINT NOT NULL, tags ARRAY<STRING>"
+	first := r.Topic(1)
+	r.want(r.run(r.table("a", columns, first, wholeLog, `'format' = 'avro'`)+r.table("p", columns, r.Topic(1), wholeLog, `'format' = 'protobuf'`,
+		`'protobuf.message-class-name' = 'M', 'protobuf.schema' = 'syntax = "proto3"; message M { int64 id = 1; repeated string tags = 2; }'`)+
+		"CREATE TABLE f ("+columns+") WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'avro');"+
+		"INSERT INTO a VALUES (1, ARRAY['x']); INSERT INTO p SELECT * FROM a; INSERT INTO f SELECT * FROM p; SELECT * FROM f;"), `{"id":1,"tags":["x"]}`)
+	r.want(r.Values(first), "\x02\x02\x02\x02\x02x\x00") // The id is no union, since it is NOT NULL.
+}

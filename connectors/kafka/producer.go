@@ -2,10 +2,12 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-engine/millrace/internal/column"
@@ -63,6 +65,9 @@ func (p *producer) send(ctx context.Context, records []byte) error {
 }
 
 func (p *producer) settle(record *kgo.Record, err error) {
+	if errors.Is(err, kerr.MessageTooLarge) {
+		err = fmt.Errorf("%w Keep 'properties.max.request.size' within the topic's max.message.bytes, and both above the largest record", err)
+	}
 	if err != nil {
 		failure := fmt.Errorf("cannot write to topic %s: %w", record.Topic, err)
 		p.failure.CompareAndSwap(nil, &failure)

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"maps"
+	"math"
 	"strings"
 	"testing"
 
@@ -54,5 +55,27 @@ func TestJAAS(t *testing.T) {
 		username = 'me' password="a \"b\" c=d;\\" tokenauth=true;`)
 	if want := map[string]string{"username": "me", "password": `a "b" c=d;\`, "tokenauth": "true"}; !maps.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPartitionWaitsOnlyWhenItsLeaderSaysThatItHasNoMore(t *testing.T) {
+	r := &reader{source: &source{settings: &settings{reading: reading{end: bound{mode: unbounded}}}}, news: newSignal()}
+	p := &partition{reader: r, end: math.MaxInt64}
+	r.partitions = map[partitionID]*partition{p.id: p}
+	for _, step := range []struct {
+		what string
+		do   func()
+		want connectors.Outlook
+	}{
+		{"before any fetch", func() {}, connectors.Fetching},
+		{"with a backlog", func() { p.take(nil, 5, 9) }, connectors.Fetching},
+		{"at its end", func() { p.take(nil, 9, 9) }, connectors.Waiting},
+		{"out of reach", p.fallBehind, connectors.Fetching},
+		{"in reach again", func() { p.take(nil, 9, 9) }, connectors.Waiting},
+	} {
+		step.do()
+		if fetch, _ := p.Read(); fetch.Then != step.want {
+			t.Errorf("%s, its outlook is %d, want %d", step.what, fetch.Then, step.want)
+		}
 	}
 }
