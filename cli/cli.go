@@ -13,6 +13,9 @@ import (
 	_ "time/tzdata" // So that zones work on a machine without them.
 
 	"github.com/spf13/cobra"
+
+	"github.com/millrace-engine/millrace"
+	"github.com/millrace-engine/millrace/internal/program"
 )
 
 // The exit codes.
@@ -36,11 +39,12 @@ func failed(err error) error {
 }
 
 // Main runs the command in the process's arguments, and exits. The first SIGINT or SIGTERM stops it cleanly, and the
-// second at once.
-func Main() { exitAfter(rootCommand()) }
+// second at once. The program's jobs can be run and submitted by name, and scripts can use its functions and
+// connectors as well as all of the built-in ones.
+func Main(own millrace.Program) { exitAfter(rootCommand(withBuiltIns(own))) }
 
 // NodeMain is [Main] for a binary that is only `millrace node`.
-func NodeMain() { exitAfter(nodeCommand()) }
+func NodeMain() { exitAfter(nodeCommand(withBuiltIns(millrace.Program{}))) }
 
 func exitAfter(root *cobra.Command) {
 	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -50,13 +54,18 @@ func exitAfter(root *cobra.Command) {
 
 // Execute runs a command and returns its exit code. Cancelling ctx stops it cleanly.
 func Execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	return execute(ctx, rootCommand(), args, stdout, stderr)
+	return execute(ctx, rootCommand(withBuiltIns(millrace.Program{})), args, stdout, stderr)
 }
 
-func rootCommand() *cobra.Command {
+func withBuiltIns(own millrace.Program) program.Program {
+	own.Connectors = own.Connectors.With(Registry())
+	return program.Program(own)
+}
+
+func rootCommand(p program.Program) *cobra.Command {
 	root := &cobra.Command{Use: "millrace", Short: "Millrace runs streaming SQL, with event-time windows and exactly-once results",
 		Example: "  millrace run job.sql\n  millrace local"}
-	root.AddCommand(runCommand(), sqlCommand(), localCommand(), nodeCommand(), secretCommand(), submitCommand(), jobsCommand(), cancelCommand(),
+	root.AddCommand(runCommand(p), sqlCommand(p), localCommand(), nodeCommand(p), secretCommand(), submitCommand(p), jobsCommand(), cancelCommand(),
 		deleteCommand(), nodesCommand(), leaveCommand(), recoverCommand())
 	return root
 }

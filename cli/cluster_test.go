@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace-engine/millrace/cluster"
 	"github.com/millrace-engine/millrace/internal/console"
+	"github.com/millrace-engine/millrace/internal/program"
 	"github.com/millrace-engine/millrace/internal/testkit"
 )
 
@@ -310,7 +311,7 @@ func TestLocalStartsThreeProcessesAndStopsThem(t *testing.T) {
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {
-	for _, command := range rootCommand().Commands() {
+	for _, command := range rootCommand(program.Program{}).Commands() {
 		if !strings.Contains(command.Example, "millrace "+command.Name()) {
 			t.Errorf("%s has no example of itself", command.Name())
 		}

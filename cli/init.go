@@ -32,7 +32,7 @@ func (s *initScript) Set(path string) (err error) {
 // config connects SQL that runs in this process to the terminal and to local files.
 func (t *terminal) config(format string, init initScript) sql.Config {
 	doubted := map[string]bool{}
-	return sql.Config{Registry: Registry(), Stdout: t.stdout(), Stderr: t.stderr(), Results: t.results(format), InitName: init.name, Init: init.text,
+	return sql.Config{Stdout: t.stdout(), Stderr: t.stderr(), Results: t.results(format), InitName: init.name, Init: init.text,
 		Infer: func(path string) ([]types.Field, map[string]string, error) {
 			table, err := infer.Files(path)
 			if table.Doubt != "" && !doubted[table.Doubt] {

@@ -32,8 +32,8 @@ type liveTable struct {
 }
 
 type liveRow struct {
-	hash  uint64
-	cells []string
+	hash uint64
+	tableRow
 }
 
 func newLiveTable(t *table, updating, endless bool) *liveTable {
@@ -53,7 +53,7 @@ func (l *liveTable) Write(b *column.Batch) error {
 		if change := b.Change(row); change == column.UpdateBefore || change == column.Delete {
 			l.retract(l.hashes[row])
 		} else {
-			l.insert(liveRow{l.hashes[row], l.table.cells(b, row)})
+			l.insert(liveRow{l.hashes[row], l.table.row(b, row)})
 		}
 	}
 	for _, place := range l.vacated {
@@ -96,17 +96,23 @@ func (*liveTable) Stage(uint64) ([][]byte, error) { return nil, nil }
 func (*liveTable) Publish([][]byte) error         { return nil }
 func (*liveTable) Close(bool) error               { return nil }
 
-// view draws the last rows, at most limit, and says how many there are.
+// view draws at most limit rows, the newest or the best ranked, and says how many there are.
 func (l *liveTable) view(limit int) (drawn, size string) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	var rows [][]string
-	for place := l.rows.Back(); place != nil && len(rows) < limit; place = place.Prev() {
-		rows = append(rows, place.Value.(*liveRow).cells)
+	var rows []tableRow
+	ranked, which := len(l.table.keys) > 0, "last"
+	for place := l.rows.Back(); place != nil && (ranked || len(rows) < limit); place = place.Prev() {
+		rows = append(rows, place.Value.(*liveRow).tableRow)
 	}
-	slices.Reverse(rows)
+	if slices.Reverse(rows); ranked && len(rows) == l.total {
+		l.table.sort(rows)
+		which = "first"
+		rows = rows[:min(limit, len(rows))]
+	}
+	rows = rows[max(len(rows)-limit, 0):]
 	if size = count(uint64(max(l.total, 0)), "row"); len(rows) < l.total {
-		size = "The last " + humanize.Comma(int64(len(rows))) + " of " + size
+		size = fmt.Sprintf("The %s %s of %s", which, humanize.Comma(int64(len(rows))), size)
 	}
 	return l.table.render(rows, l.table.fit(rows), true), size
 }

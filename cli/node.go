@@ -8,14 +8,13 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-engine/millrace/cluster"
 	"github.com/millrace-engine/millrace/internal/console"
-	"github.com/millrace-engine/millrace/internal/sqljob"
+	"github.com/millrace-engine/millrace/internal/program"
 )
 
 // A node that is told to stop waits this long for its work to move, and then this long for itself to close.
@@ -28,6 +27,7 @@ const oneCopy = "keeps one copy of each job's state, so losing its disk loses th
 
 type nodeFlags struct {
 	cluster.Config
+	program    program.Program
 	http       string
 	secretFile secretFile
 	memory     memoryBudget
@@ -35,8 +35,8 @@ type nodeFlags struct {
 	tethered   bool
 }
 
-func nodeCommand() *cobra.Command {
-	var f nodeFlags
+func nodeCommand(p program.Program) *cobra.Command {
+	f := nodeFlags{program: p}
 	command := &cobra.Command{
 		Use:   "node --data-dir DIR",
 		Short: "Run a node of a cluster",
@@ -105,13 +105,16 @@ func (f *nodeFlags) run(ctx context.Context, screen *terminal) (err error) {
 	if f.Tuning.MemoryBytes, err = f.memory.apply(); err != nil {
 		return err
 	}
+	if f.Build, err = f.program.Version(); err != nil {
+		return err
+	}
 	api, err := console.Listen(f.http, f.publicHost(), f.Secret)
 	if err != nil {
 		return adviseOnPort(err, "choose another with --http")
 	}
-	f.URL, f.Build = api.URL, build()
+	f.URL = api.URL
 	f.Log = slog.New(slog.NewTextHandler(screen.stderr(), &slog.HandlerOptions{Level: f.logLevel}))
-	f.Compile = sqljob.Compiler{Registry: Registry(), Stdout: screen.stdout(), Stderr: screen.stderr()}.Job
+	f.Compile = program.Compiler{Program: f.program, Stdout: screen.stdout(), Stderr: screen.stderr()}.Job
 	node, err := cluster.Start(f.Config)
 	if err != nil {
 		api.Close()
@@ -178,13 +181,4 @@ func attend(ctx context.Context, node *cluster.Node, api *console.Server, log *s
 			return nil
 		}
 	}
-}
-
-// build is the version of the main module, which is a user's own if their binary calls [Main].
-func build() string {
-	info, known := debug.ReadBuildInfo()
-	if !known {
-		return ""
-	}
-	return info.Main.Version
 }

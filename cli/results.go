@@ -22,7 +22,8 @@ func (t *terminal) results(format string) func([]types.Field, bool, bool, *time.
 		case !t.showsTables(format):
 			return printer{connectors.Changelog, func() connectors.Writer { return encoded{json.Display(columns, zone)(t.stdout())} }}
 		case updating && !endless: // A person wants the table that the changes leave, not the changes.
-			return printer{connectors.Complete, func() connectors.Writer { return &lastTable{table: newTable(t, columns, zone, false)} }}
+			last := &lastTable{table: newTable(t, columns, zone, false)}
+			return last.rankedSink(connectors.Complete, last)
 		}
 		return printer{connectors.Changelog, func() connectors.Writer {
 			return &growingTable{table: newTable(t, columns, zone, updating), live: endless}
@@ -111,5 +112,6 @@ func (l *lastTable) Close(bool) error {
 	if !l.whole {
 		return nil
 	}
+	l.sort(l.rows)
 	return l.print()
 }

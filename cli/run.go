@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/engine"
+	"github.com/millrace-engine/millrace/internal/program"
 	"github.com/millrace-engine/millrace/internal/sql"
 	"github.com/millrace-engine/millrace/snapshot"
 )
@@ -20,14 +21,16 @@ import (
 const defaultDataDir = ".millrace"
 
 type runFlags struct {
+	program         program.Program
+	args            map[string]string
 	format, dataDir string
 	init            initScript
 	memory          memoryBudget
 	engine.Options
 }
 
-func runCommand() *cobra.Command {
-	var f runFlags
+func runCommand(p program.Program) *cobra.Command {
+	f := runFlags{program: p}
 	command := &cobra.Command{
 		Use:   "run SCRIPT",
 		Short: "Run a SQL script in this process",
@@ -39,11 +42,15 @@ func runCommand() *cobra.Command {
 			if err := cmp.Or(checkFormat(f.format), checkParallelism(command, f.Parallelism)); err != nil {
 				return err
 			}
+			screen := newTerminal(command.OutOrStdout(), command.ErrOrStderr())
+			if f.Log = screen.logger(); p.Jobs[args[0]] != nil {
+				return failed(f.runGoJob(command.Context(), args[0], screen))
+			}
 			text, err := readScript(args[0], command.InOrStdin())
 			if err != nil {
 				return err
 			}
-			return failed(f.run(command.Context(), args[0], text, newTerminal(command.OutOrStdout(), command.ErrOrStderr())))
+			return failed(f.run(command.Context(), args[0], text, screen))
 		},
 	}
 	flags := command.Flags()
@@ -54,6 +61,7 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&f.DropState, "drop-state", false, dropStateUsage)
 	f.init.addTo(flags)
 	f.memory.addTo(flags)
+	offerJobs(command, p, &f.args)
 	return command
 }
 
@@ -78,28 +86,19 @@ func checkParallelism(command *cobra.Command, parallelism int) error {
 }
 
 func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal) (err error) {
-	script, err := sql.Compile(name, text, screen.config(f.format, f.init))
+	script, err := sql.Compile(name, text, f.program.Configure(screen.config(f.format, f.init)))
 	if err != nil {
 		return exitError{err, exitBadQuery}
 	}
-	f.Log = screen.logger()
 	for _, notice := range script.Notices {
 		f.Log.Info(notice)
 	}
-	if f.Tuning.MemoryBytes, err = f.memory.apply(); err != nil {
+	chosen := f.dataDir != ""
+	closeStore, err := f.open(slices.ContainsFunc(script.Steps, func(step sql.Step) bool { return step.Inserts && (f.Once || step.Job.Endless()) }))
+	if err != nil {
 		return err
 	}
-	chosen := f.dataDir != ""
-	if slices.ContainsFunc(script.Steps, func(step sql.Step) bool { return step.Inserts && (f.Once || step.Job.Endless()) }) {
-		f.dataDir = cmp.Or(f.dataDir, defaultDataDir)
-	}
-	f.DeadLetterDir = filepath.Join(cmp.Or(f.dataDir, defaultDataDir), "dead-letters")
-	if f.dataDir != "" {
-		if f.Store, err = snapshot.Open(filepath.Join(f.dataDir, "snapshots")); err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, f.Store.Close()) }()
-	}
+	defer func() { err = errors.Join(err, closeStore()) }()
 	var jobs []*dataflow.Job
 	for _, step := range script.Steps {
 		if step.Job != nil {
@@ -113,6 +112,21 @@ func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal)
 		}
 	}
 	return f.runSteps(ctx, script.Steps, names, screen)
+}
+
+// open applies the memory budget, and opens the data directory if there is one or the job needs one.
+func (f *runFlags) open(needsState bool) (closeStore func() error, err error) {
+	if f.Tuning.MemoryBytes, err = f.memory.apply(); err != nil {
+		return nil, err
+	}
+	if needsState {
+		f.dataDir = cmp.Or(f.dataDir, defaultDataDir)
+	}
+	if f.DeadLetterDir = filepath.Join(cmp.Or(f.dataDir, defaultDataDir), "dead-letters"); f.dataDir == "" {
+		return func() error { return nil }, nil
+	}
+	f.Store, err = snapshot.Open(filepath.Join(f.dataDir, "snapshots"))
+	return f.Store.Close, err
 }
 
 // runSteps runs the script's jobs one after another.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/stdio"
 	"github.com/millrace-engine/millrace/internal/sqljob"
 )
 
@@ -25,6 +26,8 @@ func readScript(path string, stdin io.Reader) (string, error) {
 		}
 		defer opened.Close() //nolint:errcheck // It is only read.
 		stdin = opened
+	} else {
+		stdio.Claim()
 	}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)), enough))
 	if err != nil {

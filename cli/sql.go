@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/engine"
+	"github.com/millrace-engine/millrace/internal/program"
 	"github.com/millrace-engine/millrace/internal/shell"
 	"github.com/millrace-engine/millrace/internal/sql"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
@@ -39,9 +40,10 @@ Tab completes. Up and Ctrl-R recall. Ctrl-C stops a query. Ctrl-D leaves.
 
 // sqlShell runs statements as they are given.
 type sqlShell struct {
-	format string
-	init   initScript
-	memory memoryBudget
+	program program.Program
+	format  string
+	init    initScript
+	memory  memoryBudget
 	engine.Options
 
 	*terminal
@@ -52,8 +54,8 @@ type sqlShell struct {
 	live      *liveTable
 }
 
-func sqlCommand() *cobra.Command {
-	var s sqlShell
+func sqlCommand(p program.Program) *cobra.Command {
+	s := sqlShell{program: p}
 	command := &cobra.Command{
 		Use:   "sql",
 		Short: "Type SQL, and watch its results",
@@ -82,7 +84,7 @@ func (s *sqlShell) run(ctx context.Context, stdin io.Reader) (err error) {
 	if s.Tuning.MemoryBytes, err = s.memory.apply(); err != nil {
 		return err
 	}
-	config := s.config(s.format, s.init)
+	config := s.program.Configure(s.config(s.format, s.init))
 	config.Results = s.sink
 	if s.session, err = sql.NewSession(config); err != nil {
 		return exitError{err, exitBadQuery}
@@ -181,9 +183,8 @@ func (s *sqlShell) sink(columns []types.Field, updating, endless bool, zone *tim
 	case show != nil && strings.HasPrefix(show.What, "CREATE"):
 		return printer{connectors.Changelog, func() connectors.Writer { return encoded{verbatim{s.stdout()}} }}
 	case s.interactive && (updating || endless):
-		live := newLiveTable(newTable(s.terminal, columns, zone, false), updating, endless)
-		s.live = live
-		return printer{connectors.Changelog, func() connectors.Writer { return live }}
+		s.live = newLiveTable(newTable(s.terminal, columns, zone, false), updating, endless)
+		return s.live.table.rankedSink(connectors.Changelog, s.live)
 	}
 	return s.results(s.format)(columns, updating, endless, zone)
 }

@@ -123,6 +123,18 @@ func TestShellUpdatesATableInPlace(t *testing.T) {
 	u.Expect(t, 0)
 }
 
+func TestTablesKeepTheOrderOfALimit(t *testing.T) {
+	const query = "SELECT SUM(v) AS total, k FROM 'a.csv' GROUP BY k ORDER BY SUM(v) DESC NULLS FIRST, k LIMIT 4;"
+	const want = ` +NULL │ n\n +10 │ c\n +9 │ a\n +9 │ b\n`
+	f := newFolder(t)
+	f.write("a.csv", "k,v\nb,9\nd,1\nc,4\nn,\na,9\nc,6\n")
+	f.openShell(120).types(query + "\r").sees(want + "4 rows")
+	f.write("job.sql", query)
+	if got := trailingSpaces.ReplaceAllString(f.run(0, "--format", "table").Out.String(), "\n"); !regexp.MustCompile(want).MatchString(got) {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestShellLeavesOutColumnsThatDoNotFit(t *testing.T) {
 	u := newFolder(t).openShell(44)
 	u.types("SELECT REPEAT('x', 50) a, 1234567890123456789 b, 1234567890123456789 c;\r").sees(`\n x+… │ 1234567890123456789 │ …\nFinished`)

@@ -16,17 +16,18 @@ import (
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/console"
 	"github.com/millrace-engine/millrace/internal/dataflow"
-	"github.com/millrace-engine/millrace/internal/sqljob"
+	"github.com/millrace-engine/millrace/internal/program"
 )
 
 type submitFlags struct {
 	console.Submission
-	init initScript
-	wait bool
+	compiler program.Compiler
+	init     initScript
+	wait     bool
 }
 
-func submitCommand() *cobra.Command {
-	var f submitFlags
+func submitCommand(p program.Program) *cobra.Command {
+	f := submitFlags{compiler: program.Compiler{Program: p, Stdout: io.Discard, Stderr: io.Discard}}
 	command := &cobra.Command{
 		Use:   "submit SCRIPT",
 		Short: "Run a SQL script on a cluster",
@@ -43,6 +44,7 @@ func submitCommand() *cobra.Command {
 	flags.Uint32Var(&f.Parallelism, "parallelism", 0, "partitions of each keyed step (default: the script's parallelism.default, or several a node)")
 	flags.BoolVar(&f.DropState, "drop-state", false, dropStateUsage)
 	f.init.addTo(flags)
+	offerJobs(command, p, &f.Args)
 	return askingCluster(command, func(ctx context.Context, r remote, _ []string) error { return f.run(ctx, r) })
 }
 
@@ -63,13 +65,24 @@ func (f *submitFlags) prepare(command *cobra.Command, file string) (err error) {
 			return failed(err)
 		}
 	}
+	if f.compiler.Jobs[file] != nil {
+		f.GoJob = file
+		return nil
+	}
 	f.ScriptName, f.InitName, f.Init = file, f.init.name, f.init.text
 	f.Script, err = readScript(file, command.InOrStdin())
 	return err
 }
 
 func (f *submitFlags) run(ctx context.Context, r remote) error {
-	script, graph, err := sqljob.Compiler{Registry: Registry(), Stdout: io.Discard, Stderr: io.Discard}.Script(f.Spec())
+	if f.GoJob != "" {
+		graph, err := f.compiler.Job(f.Spec())
+		if err != nil {
+			return exitError{err, exitBadQuery}
+		}
+		return f.submit(ctx, r, graph)
+	}
+	script, graph, err := f.compiler.Script(f.Spec())
 	if errors.Is(err, connectors.ErrUnsetVariable) { // Only the nodes need have it, and they check the script too.
 		return f.submit(ctx, r, new(dataflow.Job))
 	}

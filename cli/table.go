@@ -28,7 +28,13 @@ type table struct {
 	header  []string
 	widths  []int // Of the widest cell that each column has had.
 	printed []int // The widths that were last printed.
-	rows    [][]string
+	rows    []tableRow
+	ranking
+}
+
+type tableRow struct {
+	cells []string
+	ranks []*column.Vector // Its value for each key of the ranking.
 }
 
 func newTable(screen *terminal, fields []types.Field, zone *time.Location, showOp bool) *table {
@@ -58,7 +64,7 @@ func newPage() pretty.Writer {
 	return page
 }
 
-func (t *table) cells(b *column.Batch, row int) []string {
+func (t *table) row(b *column.Batch, row int) tableRow {
 	cells := make([]string, 0, len(t.fields))
 	if t.showOp {
 		cells = append(cells, b.Change(row).String())
@@ -66,12 +72,12 @@ func (t *table) cells(b *column.Batch, row int) []string {
 	for _, v := range b.Columns {
 		cells = append(cells, cellText(string(text.AppendValue(nil, v, row, t.zone))))
 	}
-	return cells
+	return tableRow{cells, t.valuesOf(b, row)}
 }
 
 func (t *table) add(b *column.Batch) {
 	for row := range b.Len {
-		t.rows = append(t.rows, t.cells(b, row))
+		t.rows = append(t.rows, t.row(b, row))
 	}
 }
 
@@ -88,9 +94,9 @@ func (t *table) print() error {
 }
 
 // fit widens the columns for some rows, and returns the widths of those that there is room for.
-func (t *table) fit(rows [][]string) []int {
-	for _, row := range append(slices.Clip(rows), t.header) {
-		for i, cell := range row {
+func (t *table) fit(rows []tableRow) []int {
+	for _, row := range append(slices.Clip(rows), tableRow{cells: t.header}) {
+		for i, cell := range row.cells {
 			t.widths[i] = max(t.widths[i], runewidth.StringWidth(cell))
 		}
 	}
@@ -124,7 +130,7 @@ func (t *table) fit(rows [][]string) []int {
 	return widths
 }
 
-func (t *table) render(rows [][]string, widths []int, withHeader bool) string {
+func (t *table) render(rows []tableRow, widths []int, withHeader bool) string {
 	page := newPage()
 	configs := make([]pretty.ColumnConfig, len(widths))
 	for i, width := range widths {
@@ -138,7 +144,7 @@ func (t *table) render(rows [][]string, widths []int, withHeader bool) string {
 		page.AppendHeader(fitted(t.header, widths))
 	}
 	for _, row := range rows {
-		page.AppendRow(fitted(row, widths))
+		page.AppendRow(fitted(row.cells, widths))
 	}
 	return page.Render()
 }

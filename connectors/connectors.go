@@ -28,12 +28,6 @@ type Metadata struct {
 	Writable bool
 }
 
-// Registry lists what a program has linked in.
-type Registry struct {
-	Connectors []Connector
-	Formats    []Format
-}
-
 // Table is a declared table, as its connector and format see it.
 type Table struct {
 	Name    string

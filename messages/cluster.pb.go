@@ -497,6 +497,8 @@ type JobSpec struct {
 	Parallelism   uint32                 `protobuf:"varint,5,opt,name=parallelism,proto3" json:"parallelism,omitempty"`                // 0 takes the script's own, or else the cluster's choice.
 	Init          string                 `protobuf:"bytes,6,opt,name=init,proto3" json:"init,omitempty"`                               // A script that comes first, and only declares and sets things.
 	InitName      string                 `protobuf:"bytes,7,opt,name=init_name,json=initName,proto3" json:"init_name,omitempty"`
+	GoJob         string                 `protobuf:"bytes,8,opt,name=go_job,json=goJob,proto3" json:"go_job,omitempty"` // The name of a compiled-in job, in place of a script.
+	Args          map[string]string      `protobuf:"bytes,9,rep,name=args,proto3" json:"args,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -578,6 +580,20 @@ func (x *JobSpec) GetInitName() string {
 		return x.InitName
 	}
 	return ""
+}
+
+func (x *JobSpec) GetGoJob() string {
+	if x != nil {
+		return x.GoJob
+	}
+	return ""
+}
+
+func (x *JobSpec) GetArgs() map[string]string {
+	if x != nil {
+		return x.Args
+	}
+	return nil
 }
 
 type Job struct {
@@ -2051,7 +2067,7 @@ type Command_Submit struct {
 
 func (x *Command_Submit) Reset() {
 	*x = Command_Submit{}
-	mi := &file_millrace_cluster_proto_msgTypes[28]
+	mi := &file_millrace_cluster_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2063,7 +2079,7 @@ func (x *Command_Submit) String() string {
 func (*Command_Submit) ProtoMessage() {}
 
 func (x *Command_Submit) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_cluster_proto_msgTypes[28]
+	mi := &file_millrace_cluster_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2110,7 +2126,7 @@ type Command_End struct {
 
 func (x *Command_End) Reset() {
 	*x = Command_End{}
-	mi := &file_millrace_cluster_proto_msgTypes[29]
+	mi := &file_millrace_cluster_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2122,7 +2138,7 @@ func (x *Command_End) String() string {
 func (*Command_End) ProtoMessage() {}
 
 func (x *Command_End) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_cluster_proto_msgTypes[29]
+	mi := &file_millrace_cluster_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2162,7 +2178,7 @@ type Command_Rehouse struct {
 
 func (x *Command_Rehouse) Reset() {
 	*x = Command_Rehouse{}
-	mi := &file_millrace_cluster_proto_msgTypes[30]
+	mi := &file_millrace_cluster_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2174,7 +2190,7 @@ func (x *Command_Rehouse) String() string {
 func (*Command_Rehouse) ProtoMessage() {}
 
 func (x *Command_Rehouse) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_cluster_proto_msgTypes[30]
+	mi := &file_millrace_cluster_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2213,7 +2229,7 @@ type Command_Holders struct {
 
 func (x *Command_Holders) Reset() {
 	*x = Command_Holders{}
-	mi := &file_millrace_cluster_proto_msgTypes[31]
+	mi := &file_millrace_cluster_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2225,7 +2241,7 @@ func (x *Command_Holders) String() string {
 func (*Command_Holders) ProtoMessage() {}
 
 func (x *Command_Holders) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_cluster_proto_msgTypes[31]
+	mi := &file_millrace_cluster_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2293,7 +2309,7 @@ const file_millrace_cluster_proto_rawDesc = "" +
 	"\tEnrolment\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x18\n" +
-	"\aleaving\x18\x03 \x01(\bR\aleaving\"\xbb\x01\n" +
+	"\aleaving\x18\x03 \x01(\bR\aleaving\"\xbc\x02\n" +
 	"\aJobSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06script\x18\x02 \x01(\tR\x06script\x12\x1f\n" +
@@ -2302,7 +2318,12 @@ const file_millrace_cluster_proto_rawDesc = "" +
 	"\x03dir\x18\x04 \x01(\tR\x03dir\x12 \n" +
 	"\vparallelism\x18\x05 \x01(\rR\vparallelism\x12\x12\n" +
 	"\x04init\x18\x06 \x01(\tR\x04init\x12\x1b\n" +
-	"\tinit_name\x18\a \x01(\tR\binitName\"\xcb\x02\n" +
+	"\tinit_name\x18\a \x01(\tR\binitName\x12\x15\n" +
+	"\x06go_job\x18\b \x01(\tR\x05goJob\x12/\n" +
+	"\x04args\x18\t \x03(\v2\x1b.millrace.JobSpec.ArgsEntryR\x04args\x1a7\n" +
+	"\tArgsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcb\x02\n" +
 	"\x03Job\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.millrace.JobSpecR\x04spec\x12+\n" +
 	"\x06record\x18\x02 \x01(\v2\x13.millrace.JobRecordR\x06record\x12(\n" +
@@ -2484,7 +2505,7 @@ func file_millrace_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_millrace_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_millrace_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_millrace_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_millrace_cluster_proto_goTypes = []any{
 	(JobState)(0),           // 0: millrace.JobState
 	(*NodeRecord)(nil),      // 1: millrace.NodeRecord
@@ -2513,27 +2534,28 @@ var file_millrace_cluster_proto_goTypes = []any{
 	(*TaskStatus)(nil),      // 24: millrace.TaskStatus
 	nil,                     // 25: millrace.Catalog.JobsEntry
 	nil,                     // 26: millrace.Catalog.NodesEntry
-	nil,                     // 27: millrace.Placement.OwnersEntry
-	nil,                     // 28: millrace.Placement.CopiesEntry
-	(*Command_Submit)(nil),  // 29: millrace.Command.Submit
-	(*Command_End)(nil),     // 30: millrace.Command.End
-	(*Command_Rehouse)(nil), // 31: millrace.Command.Rehouse
-	(*Command_Holders)(nil), // 32: millrace.Command.Holders
-	nil,                     // 33: millrace.Command.Rehouse.PartsEntry
-	(*JobRecord)(nil),       // 34: millrace.JobRecord
-	(*Manifest)(nil),        // 35: millrace.Manifest
-	(*emptypb.Empty)(nil),   // 36: google.protobuf.Empty
-	(*Delivery)(nil),        // 37: millrace.Delivery
-	(*Credit)(nil),          // 38: millrace.Credit
-	(*Barrier)(nil),         // 39: millrace.Barrier
-	(*Start)(nil),           // 40: millrace.Start
-	(*Publish)(nil),         // 41: millrace.Publish
-	(*Poll)(nil),            // 42: millrace.Poll
-	(*Report)(nil),          // 43: millrace.Report
-	(*Pace)(nil),            // 44: millrace.Pace
-	(*Plan)(nil),            // 45: millrace.Plan
-	(*ChunkRef)(nil),        // 46: millrace.ChunkRef
-	(*Counts)(nil),          // 47: millrace.Counts
+	nil,                     // 27: millrace.JobSpec.ArgsEntry
+	nil,                     // 28: millrace.Placement.OwnersEntry
+	nil,                     // 29: millrace.Placement.CopiesEntry
+	(*Command_Submit)(nil),  // 30: millrace.Command.Submit
+	(*Command_End)(nil),     // 31: millrace.Command.End
+	(*Command_Rehouse)(nil), // 32: millrace.Command.Rehouse
+	(*Command_Holders)(nil), // 33: millrace.Command.Holders
+	nil,                     // 34: millrace.Command.Rehouse.PartsEntry
+	(*JobRecord)(nil),       // 35: millrace.JobRecord
+	(*Manifest)(nil),        // 36: millrace.Manifest
+	(*emptypb.Empty)(nil),   // 37: google.protobuf.Empty
+	(*Delivery)(nil),        // 38: millrace.Delivery
+	(*Credit)(nil),          // 39: millrace.Credit
+	(*Barrier)(nil),         // 40: millrace.Barrier
+	(*Start)(nil),           // 41: millrace.Start
+	(*Publish)(nil),         // 42: millrace.Publish
+	(*Poll)(nil),            // 43: millrace.Poll
+	(*Report)(nil),          // 44: millrace.Report
+	(*Pace)(nil),            // 45: millrace.Pace
+	(*Plan)(nil),            // 46: millrace.Plan
+	(*ChunkRef)(nil),        // 47: millrace.ChunkRef
+	(*Counts)(nil),          // 48: millrace.Counts
 }
 var file_millrace_cluster_proto_depIdxs = []int32{
 	2,  // 0: millrace.NodeRecord.cluster:type_name -> millrace.Affiliation
@@ -2541,86 +2563,87 @@ var file_millrace_cluster_proto_depIdxs = []int32{
 	2,  // 2: millrace.RaftGreeting.cluster:type_name -> millrace.Affiliation
 	25, // 3: millrace.Catalog.jobs:type_name -> millrace.Catalog.JobsEntry
 	26, // 4: millrace.Catalog.nodes:type_name -> millrace.Catalog.NodesEntry
-	7,  // 5: millrace.Job.spec:type_name -> millrace.JobSpec
-	34, // 6: millrace.Job.record:type_name -> millrace.JobRecord
-	0,  // 7: millrace.Job.state:type_name -> millrace.JobState
-	9,  // 8: millrace.Job.placement:type_name -> millrace.Placement
-	27, // 9: millrace.Placement.owners:type_name -> millrace.Placement.OwnersEntry
-	28, // 10: millrace.Placement.copies:type_name -> millrace.Placement.CopiesEntry
-	29, // 11: millrace.Command.submit:type_name -> millrace.Command.Submit
-	9,  // 12: millrace.Command.begin:type_name -> millrace.Placement
-	35, // 13: millrace.Command.commit:type_name -> millrace.Manifest
-	30, // 14: millrace.Command.end:type_name -> millrace.Command.End
-	36, // 15: millrace.Command.cancel:type_name -> google.protobuf.Empty
-	36, // 16: millrace.Command.delete:type_name -> google.protobuf.Empty
-	31, // 17: millrace.Command.rehouse:type_name -> millrace.Command.Rehouse
-	6,  // 18: millrace.Command.enrol:type_name -> millrace.Enrolment
-	12, // 19: millrace.Frame.envelopes:type_name -> millrace.Envelope
-	37, // 20: millrace.Envelope.delivery:type_name -> millrace.Delivery
-	38, // 21: millrace.Envelope.credit:type_name -> millrace.Credit
-	39, // 22: millrace.Envelope.barrier:type_name -> millrace.Barrier
-	40, // 23: millrace.Envelope.start:type_name -> millrace.Start
-	41, // 24: millrace.Envelope.publish:type_name -> millrace.Publish
-	42, // 25: millrace.Envelope.poll:type_name -> millrace.Poll
-	43, // 26: millrace.Envelope.report:type_name -> millrace.Report
-	44, // 27: millrace.Envelope.pace:type_name -> millrace.Pace
-	7,  // 28: millrace.ProbeRequest.spec:type_name -> millrace.JobSpec
-	14, // 29: millrace.ProbeRequest.paths:type_name -> millrace.PathProof
-	3,  // 30: millrace.ProbeRequest.peers:type_name -> millrace.Member
-	7,  // 31: millrace.Deployment.spec:type_name -> millrace.JobSpec
-	45, // 32: millrace.Deployment.plan:type_name -> millrace.Plan
-	9,  // 33: millrace.Deployment.placement:type_name -> millrace.Placement
-	3,  // 34: millrace.Deployment.members:type_name -> millrace.Member
-	46, // 35: millrace.ChunkSet.refs:type_name -> millrace.ChunkRef
-	2,  // 36: millrace.Description.cluster:type_name -> millrace.Affiliation
-	7,  // 37: millrace.SubmitRequest.spec:type_name -> millrace.JobSpec
-	23, // 38: millrace.JobList.jobs:type_name -> millrace.JobStatus
-	0,  // 39: millrace.JobStatus.state:type_name -> millrace.JobState
-	47, // 40: millrace.JobStatus.counts:type_name -> millrace.Counts
-	24, // 41: millrace.JobStatus.tasks:type_name -> millrace.TaskStatus
-	47, // 42: millrace.TaskStatus.counts:type_name -> millrace.Counts
-	8,  // 43: millrace.Catalog.JobsEntry.value:type_name -> millrace.Job
-	6,  // 44: millrace.Catalog.NodesEntry.value:type_name -> millrace.Enrolment
-	7,  // 45: millrace.Command.Submit.spec:type_name -> millrace.JobSpec
-	34, // 46: millrace.Command.Submit.record:type_name -> millrace.JobRecord
-	0,  // 47: millrace.Command.End.state:type_name -> millrace.JobState
-	33, // 48: millrace.Command.Rehouse.parts:type_name -> millrace.Command.Rehouse.PartsEntry
-	32, // 49: millrace.Command.Rehouse.PartsEntry.value:type_name -> millrace.Command.Holders
-	11, // 50: millrace.Peer.Link:input_type -> millrace.Frame
-	13, // 51: millrace.Peer.Probe:input_type -> millrace.ProbeRequest
-	16, // 52: millrace.Peer.Deploy:input_type -> millrace.Deployment
-	17, // 53: millrace.Peer.Check:input_type -> millrace.GenerationRef
-	17, // 54: millrace.Peer.Retire:input_type -> millrace.GenerationRef
-	18, // 55: millrace.Peer.PutChunks:input_type -> millrace.ChunkSet
-	18, // 56: millrace.Peer.GetChunk:input_type -> millrace.ChunkSet
-	36, // 57: millrace.Peer.Describe:input_type -> google.protobuf.Empty
-	36, // 58: millrace.Peer.TakeOver:input_type -> google.protobuf.Empty
-	36, // 59: millrace.Peer.Dismiss:input_type -> google.protobuf.Empty
-	21, // 60: millrace.Control.Submit:input_type -> millrace.SubmitRequest
-	36, // 61: millrace.Control.ListJobs:input_type -> google.protobuf.Empty
-	20, // 62: millrace.Control.Cancel:input_type -> millrace.Name
-	20, // 63: millrace.Control.Delete:input_type -> millrace.Name
-	20, // 64: millrace.Control.Leave:input_type -> millrace.Name
-	36, // 65: millrace.Peer.Link:output_type -> google.protobuf.Empty
-	15, // 66: millrace.Peer.Probe:output_type -> millrace.ProbeReply
-	36, // 67: millrace.Peer.Deploy:output_type -> google.protobuf.Empty
-	36, // 68: millrace.Peer.Check:output_type -> google.protobuf.Empty
-	36, // 69: millrace.Peer.Retire:output_type -> google.protobuf.Empty
-	36, // 70: millrace.Peer.PutChunks:output_type -> google.protobuf.Empty
-	18, // 71: millrace.Peer.GetChunk:output_type -> millrace.ChunkSet
-	19, // 72: millrace.Peer.Describe:output_type -> millrace.Description
-	36, // 73: millrace.Peer.TakeOver:output_type -> google.protobuf.Empty
-	36, // 74: millrace.Peer.Dismiss:output_type -> google.protobuf.Empty
-	23, // 75: millrace.Control.Submit:output_type -> millrace.JobStatus
-	22, // 76: millrace.Control.ListJobs:output_type -> millrace.JobList
-	23, // 77: millrace.Control.Cancel:output_type -> millrace.JobStatus
-	36, // 78: millrace.Control.Delete:output_type -> google.protobuf.Empty
-	36, // 79: millrace.Control.Leave:output_type -> google.protobuf.Empty
-	65, // [65:80] is the sub-list for method output_type
-	50, // [50:65] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	27, // 5: millrace.JobSpec.args:type_name -> millrace.JobSpec.ArgsEntry
+	7,  // 6: millrace.Job.spec:type_name -> millrace.JobSpec
+	35, // 7: millrace.Job.record:type_name -> millrace.JobRecord
+	0,  // 8: millrace.Job.state:type_name -> millrace.JobState
+	9,  // 9: millrace.Job.placement:type_name -> millrace.Placement
+	28, // 10: millrace.Placement.owners:type_name -> millrace.Placement.OwnersEntry
+	29, // 11: millrace.Placement.copies:type_name -> millrace.Placement.CopiesEntry
+	30, // 12: millrace.Command.submit:type_name -> millrace.Command.Submit
+	9,  // 13: millrace.Command.begin:type_name -> millrace.Placement
+	36, // 14: millrace.Command.commit:type_name -> millrace.Manifest
+	31, // 15: millrace.Command.end:type_name -> millrace.Command.End
+	37, // 16: millrace.Command.cancel:type_name -> google.protobuf.Empty
+	37, // 17: millrace.Command.delete:type_name -> google.protobuf.Empty
+	32, // 18: millrace.Command.rehouse:type_name -> millrace.Command.Rehouse
+	6,  // 19: millrace.Command.enrol:type_name -> millrace.Enrolment
+	12, // 20: millrace.Frame.envelopes:type_name -> millrace.Envelope
+	38, // 21: millrace.Envelope.delivery:type_name -> millrace.Delivery
+	39, // 22: millrace.Envelope.credit:type_name -> millrace.Credit
+	40, // 23: millrace.Envelope.barrier:type_name -> millrace.Barrier
+	41, // 24: millrace.Envelope.start:type_name -> millrace.Start
+	42, // 25: millrace.Envelope.publish:type_name -> millrace.Publish
+	43, // 26: millrace.Envelope.poll:type_name -> millrace.Poll
+	44, // 27: millrace.Envelope.report:type_name -> millrace.Report
+	45, // 28: millrace.Envelope.pace:type_name -> millrace.Pace
+	7,  // 29: millrace.ProbeRequest.spec:type_name -> millrace.JobSpec
+	14, // 30: millrace.ProbeRequest.paths:type_name -> millrace.PathProof
+	3,  // 31: millrace.ProbeRequest.peers:type_name -> millrace.Member
+	7,  // 32: millrace.Deployment.spec:type_name -> millrace.JobSpec
+	46, // 33: millrace.Deployment.plan:type_name -> millrace.Plan
+	9,  // 34: millrace.Deployment.placement:type_name -> millrace.Placement
+	3,  // 35: millrace.Deployment.members:type_name -> millrace.Member
+	47, // 36: millrace.ChunkSet.refs:type_name -> millrace.ChunkRef
+	2,  // 37: millrace.Description.cluster:type_name -> millrace.Affiliation
+	7,  // 38: millrace.SubmitRequest.spec:type_name -> millrace.JobSpec
+	23, // 39: millrace.JobList.jobs:type_name -> millrace.JobStatus
+	0,  // 40: millrace.JobStatus.state:type_name -> millrace.JobState
+	48, // 41: millrace.JobStatus.counts:type_name -> millrace.Counts
+	24, // 42: millrace.JobStatus.tasks:type_name -> millrace.TaskStatus
+	48, // 43: millrace.TaskStatus.counts:type_name -> millrace.Counts
+	8,  // 44: millrace.Catalog.JobsEntry.value:type_name -> millrace.Job
+	6,  // 45: millrace.Catalog.NodesEntry.value:type_name -> millrace.Enrolment
+	7,  // 46: millrace.Command.Submit.spec:type_name -> millrace.JobSpec
+	35, // 47: millrace.Command.Submit.record:type_name -> millrace.JobRecord
+	0,  // 48: millrace.Command.End.state:type_name -> millrace.JobState
+	34, // 49: millrace.Command.Rehouse.parts:type_name -> millrace.Command.Rehouse.PartsEntry
+	33, // 50: millrace.Command.Rehouse.PartsEntry.value:type_name -> millrace.Command.Holders
+	11, // 51: millrace.Peer.Link:input_type -> millrace.Frame
+	13, // 52: millrace.Peer.Probe:input_type -> millrace.ProbeRequest
+	16, // 53: millrace.Peer.Deploy:input_type -> millrace.Deployment
+	17, // 54: millrace.Peer.Check:input_type -> millrace.GenerationRef
+	17, // 55: millrace.Peer.Retire:input_type -> millrace.GenerationRef
+	18, // 56: millrace.Peer.PutChunks:input_type -> millrace.ChunkSet
+	18, // 57: millrace.Peer.GetChunk:input_type -> millrace.ChunkSet
+	37, // 58: millrace.Peer.Describe:input_type -> google.protobuf.Empty
+	37, // 59: millrace.Peer.TakeOver:input_type -> google.protobuf.Empty
+	37, // 60: millrace.Peer.Dismiss:input_type -> google.protobuf.Empty
+	21, // 61: millrace.Control.Submit:input_type -> millrace.SubmitRequest
+	37, // 62: millrace.Control.ListJobs:input_type -> google.protobuf.Empty
+	20, // 63: millrace.Control.Cancel:input_type -> millrace.Name
+	20, // 64: millrace.Control.Delete:input_type -> millrace.Name
+	20, // 65: millrace.Control.Leave:input_type -> millrace.Name
+	37, // 66: millrace.Peer.Link:output_type -> google.protobuf.Empty
+	15, // 67: millrace.Peer.Probe:output_type -> millrace.ProbeReply
+	37, // 68: millrace.Peer.Deploy:output_type -> google.protobuf.Empty
+	37, // 69: millrace.Peer.Check:output_type -> google.protobuf.Empty
+	37, // 70: millrace.Peer.Retire:output_type -> google.protobuf.Empty
+	37, // 71: millrace.Peer.PutChunks:output_type -> google.protobuf.Empty
+	18, // 72: millrace.Peer.GetChunk:output_type -> millrace.ChunkSet
+	19, // 73: millrace.Peer.Describe:output_type -> millrace.Description
+	37, // 74: millrace.Peer.TakeOver:output_type -> google.protobuf.Empty
+	37, // 75: millrace.Peer.Dismiss:output_type -> google.protobuf.Empty
+	23, // 76: millrace.Control.Submit:output_type -> millrace.JobStatus
+	22, // 77: millrace.Control.ListJobs:output_type -> millrace.JobList
+	23, // 78: millrace.Control.Cancel:output_type -> millrace.JobStatus
+	37, // 79: millrace.Control.Delete:output_type -> google.protobuf.Empty
+	37, // 80: millrace.Control.Leave:output_type -> google.protobuf.Empty
+	66, // [66:81] is the sub-list for method output_type
+	51, // [51:66] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_millrace_cluster_proto_init() }
@@ -2659,7 +2682,7 @@ func file_millrace_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_millrace_cluster_proto_rawDesc), len(file_millrace_cluster_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -1,6 +1,9 @@
 // Millrace runs streaming SQL. See `millrace --help`.
 package main
 
-import "github.com/millrace-engine/millrace/cli"
+import (
+	"github.com/millrace-engine/millrace"
+	"github.com/millrace-engine/millrace/cli"
+)
 
-func main() { cli.Main() }
+func main() { cli.Main(millrace.Program{}) }

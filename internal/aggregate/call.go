@@ -89,11 +89,16 @@ func Bind(r Request) (*Call, error) {
 		}
 		return nil, fmt.Errorf("%s cannot take (%s); it takes (%s)", r.Name, strings.Join(given, ", "), function.takes)
 	}
+	return r.Refine(call), nil
+}
+
+// Refine gives a new call the request's name, FILTER and DISTINCT.
+func (r Request) Refine(call *Call) *Call {
 	call.label, call.Filter = r.String(), both(call.Filter, r.Filter)
 	if r.Distinct && call.Arg != nil {
-		return distinct(call), nil
+		return distinct(call)
 	}
-	return call, nil
+	return call
 }
 
 func (r Request) String() string {

@@ -15,20 +15,22 @@ const DefaultAddress = "127.0.0.1:8081"
 
 // Submission asks for a job. Scripts can hold passwords, so no reply has one.
 type Submission struct {
-	Name        string `json:"name"`
-	Script      string `json:"script"`
-	ScriptName  string `json:"script_name"` // For messages.
-	Init        string `json:"init"`        // A script that comes first, and only declares and sets things.
-	InitName    string `json:"init_name"`
-	Dir         string `json:"dir"` // What relative paths are relative to.
-	Parallelism uint32 `json:"parallelism"`
-	DropState   bool   `json:"drop_state"`
+	Name        string            `json:"name"`
+	Script      string            `json:"script"`
+	ScriptName  string            `json:"script_name"` // For messages.
+	Init        string            `json:"init"`        // A script that comes first, and only declares and sets things.
+	InitName    string            `json:"init_name"`
+	GoJob       string            `json:"go_job"` // The name of a compiled-in job, in place of a script.
+	Args        map[string]string `json:"args"`
+	Dir         string            `json:"dir"` // What relative paths are relative to.
+	Parallelism uint32            `json:"parallelism"`
+	DropState   bool              `json:"drop_state"`
 }
 
 // Spec returns what nodes build the job from.
 func (s Submission) Spec() *messages.JobSpec {
 	return &messages.JobSpec{Name: s.Name, Script: s.Script, ScriptName: s.ScriptName, Init: s.Init, InitName: s.InitName,
-		Dir: s.Dir, Parallelism: s.Parallelism}
+		GoJob: s.GoJob, Args: s.Args, Dir: s.Dir, Parallelism: s.Parallelism}
 }
 
 // JobState is how far a job is: starting, running, recovering, or one of those that end it.

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
+
 	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/messages"
@@ -26,9 +28,10 @@ type Options struct {
 	// DeadLetterDir is made when the first late row or bad record needs it.
 	DeadLetterDir string
 
-	Parallelism int  // 0 takes the job's own setting, or else the number of cores.
-	Once        bool // Read what is there now, commit, and leave windows open.
-	DropState   bool // Go on even though some saved state does not fit the job.
+	Parallelism int                // 0 takes the job's own setting, or else the number of cores.
+	Once        bool               // Read what is there now, commit, and leave windows open.
+	DropState   bool               // Go on even though some saved state does not fit the job.
+	System      *actor.ActorSystem // Nil makes one.
 	Tuning      actors.Tuning
 	Log         *slog.Logger
 	Progress    func(actors.Progress)
@@ -48,7 +51,10 @@ func Run(ctx context.Context, job *dataflow.Job, options Options) actors.Outcome
 	if err != nil {
 		return actors.Outcome{Err: err}
 	}
-	host := actors.Host{System: actors.NewSystem(), Chunks: catalog.chunks(), Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), Tuning: options.Tuning,
+	if options.System == nil {
+		options.System = actors.NewSystem()
+	}
+	host := actors.Host{System: options.System, Chunks: catalog.chunks(), Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), Tuning: options.Tuning,
 		DeadLetters: DeadLetterFolder(options.DeadLetterDir, job.DeadLetterRetention)}
 	for _, state := range layout.Added() {
 		host.Log.Info("this is new, and knows nothing of the input that earlier runs read: " + state)

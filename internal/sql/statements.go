@@ -85,18 +85,27 @@ func (s *Session) bindWork(statement ast.Statement) (w work, err error) {
 		rows, err = s.binder.Query(statement)
 	}
 	if w.inserts = rows == nil; !w.inserts {
-		zone := s.settings.Zone
+		zone, keys := s.settings.Zone, rankKeys(rows)
 		w.outputs = []plan.Output{{Pos: statement.Position(), Name: "results", Query: rows,
 			Sink: func(updating, endless bool) (connectors.Sink, error) {
-				return s.config.Results(rows.Fields(), updating, endless, zone), nil
+				sink := s.config.Results(rows.Fields(), updating, endless, zone)
+				if ranked, ok := sink.(RankedSink); ok {
+					ranked.RankBy(keys)
+				}
+				return sink, nil
 			}}}
 	}
 	return w, err
 }
 
 func (s *Session) plan(outputs []plan.Output) (*dataflow.Job, error) {
+	job := dataflow.NewJob(s.settings)
+	return job, planner.WriteInto(job, optimize(outputs))
+}
+
+func optimize(outputs []plan.Output) []plan.Output {
 	for i, query := range optimizer.Optimize(plan.Map(outputs, func(output plan.Output) *plan.Node { return output.Query })...) {
 		outputs[i].Query = query
 	}
-	return planner.Plan(s.settings, outputs)
+	return outputs
 }

@@ -1,5 +1,5 @@
 // Package planner turns optimized logical plans into a job graph. It knows whether the job streams, and so is where
-// a query is refused for what a stream cannot do. Start at [Plan].
+// a query is refused for what a stream cannot do. Start at [WriteInto].
 package planner
 
 import (
@@ -12,15 +12,15 @@ import (
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
-// Plan builds one job that writes all of the outputs.
-func Plan(settings dataflow.Settings, outputs []plan.Output) (*dataflow.Job, error) {
-	p := newPlanner(dataflow.NewJob(settings), false, plan.Map(outputs, func(output plan.Output) *plan.Node { return output.Query })...)
+// WriteInto adds the steps that fill some tables to a job.
+func WriteInto(job *dataflow.Job, outputs []plan.Output) error {
+	p := newPlanner(job, false, plan.Map(outputs, func(output plan.Output) *plan.Node { return output.Query })...)
 	for _, output := range outputs {
 		if err := p.write(output); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return p.job, nil
+	return nil
 }
 
 // Into adds a query's steps to a job. If its rows have an event time, they get watermarks.

@@ -1,6 +1,4 @@
-// Package sqljob turns the script of a submitted job into its graph, the same on every node and on the client that
-// submits it. It also owns the list of built-in connectors. Start at [Compiler].
-package sqljob
+package program
 
 import (
 	"cmp"
@@ -17,14 +15,23 @@ import (
 	"github.com/millrace-engine/millrace/messages"
 )
 
-// Compiler compiles scripts for a cluster.
+// Compiler compiles jobs for a cluster or an embedded engine.
 type Compiler struct {
-	Registry       connectors.Registry
+	Program
 	Stdout, Stderr io.Writer // Where the print connector writes.
 }
 
-// Job returns the one job of a spec's script. It suits a node's Config.Compile.
+// Job returns the compiled-in job that a spec names, or else the one job of its script. It suits a node's Config.Compile.
 func (c Compiler) Job(spec *messages.JobSpec) (*dataflow.Job, error) {
+	if spec.GoJob != "" {
+		job, err := c.Build(spec)
+		if err != nil {
+			return nil, err
+		} else if job.Config().Once {
+			return nil, fmt.Errorf("job %q runs once, which only one process can do", spec.GoJob)
+		}
+		return job.Graph(), nil
+	}
 	_, job, err := c.Script(spec)
 	if err == nil && job == nil {
 		err = fmt.Errorf("%s has no INSERT, so there is nothing to run", scriptName(spec))
@@ -35,10 +42,10 @@ func (c Compiler) Job(spec *messages.JobSpec) (*dataflow.Job, error) {
 // Script returns all of a spec's script, and its job, which is nil if the script only defines and explains.
 func (c Compiler) Script(spec *messages.JobSpec) (script *sql.Script, job *dataflow.Job, err error) {
 	name := scriptName(spec)
-	script, err = sql.Compile(name, spec.Script, sql.Config{Registry: c.Registry, Stdout: c.Stdout, Stderr: c.Stderr, Dir: spec.Dir,
+	script, err = sql.Compile(name, spec.Script, c.Configure(sql.Config{Stdout: c.Stdout, Stderr: c.Stderr, Dir: spec.Dir,
 		Init: spec.Init, InitName: cmp.Or(spec.InitName, "the init script"),
 		Zone:    time.UTC, // Nodes must agree, whatever their machines' zones are.
-		Results: func([]types.Field, bool, bool, *time.Location) connectors.Sink { return nowhere{} }})
+		Results: func([]types.Field, bool, bool, *time.Location) connectors.Sink { return nowhere{} }}))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -46,10 +53,10 @@ func (c Compiler) Script(spec *messages.JobSpec) (script *sql.Script, job *dataf
 		switch {
 		case step.Job == nil:
 		case !step.Inserts:
-			return nil, nil, fmt.Errorf("%s has a SELECT, whose rows would have nowhere to go on a cluster; "+
+			return nil, nil, fmt.Errorf("%s has a SELECT, whose rows would have nowhere to go; "+
 				"INSERT them INTO a table, or use `millrace run`", name)
 		case job != nil:
-			return nil, nil, fmt.Errorf("%s has several jobs, and a cluster takes one at a time; "+
+			return nil, nil, fmt.Errorf("%s has several jobs, and they are started one at a time; "+
 				"put the INSERTs between EXECUTE STATEMENT SET BEGIN and END, or submit each in a script of its own", name)
 		default:
 			job = step.Job

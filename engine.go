@@ -1,0 +1,208 @@
+// Package millrace runs Millrace inside an application: an [Engine] in one process, or a [Node] of a cluster. Jobs are
+// built with packages stream and frame, or are SQL scripts. Neither touches a global or handles a signal, and Close
+// leaves no goroutine or open file behind. Start at [Open].
+package millrace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/millrace-engine/millrace/actors"
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/frame"
+	"github.com/millrace-engine/millrace/internal/bridge"
+	"github.com/millrace-engine/millrace/internal/engine"
+	"github.com/millrace-engine/millrace/internal/program"
+	"github.com/millrace-engine/millrace/messages"
+	"github.com/millrace-engine/millrace/snapshot"
+	"github.com/millrace-engine/millrace/stream"
+)
+
+// Program is what a binary has compiled in.
+type Program struct {
+	// Jobs are started by name, with arguments. Each adds its steps to an empty job. It is called on every node and for
+	// every restart, and must build the same job each time.
+	Jobs map[string]func(job *stream.Job, args map[string]string) error
+	// Functions and Connectors are what SQL scripts can use. A program links only those that it lists or imports.
+	Functions  []frame.Function
+	Connectors connectors.Registry
+}
+
+// Config is what an engine and a node have in common.
+type Config struct {
+	Program
+	// DataDir keeps state and dead letters. A node needs one. Without one an engine saves nothing, and its dead letters
+	// go to .millrace in the working directory.
+	DataDir string
+	// MemoryBytes is the budget that buffers are sized from, by default 256 MiB. The garbage collector is left alone.
+	MemoryBytes int64
+	Logger      *slog.Logger          // Nil logs nothing.
+	Metrics     prometheus.Registerer // Nil exports nothing.
+	// System is where an engine's actors run, if not in a system of their own. It is left running.
+	System *actor.ActorSystem
+}
+
+func (c Config) tuning() actors.Tuning {
+	return actors.Tuning{MemoryBytes: cmp.Or(c.MemoryBytes, 256<<20)}
+}
+
+func (c Config) logger() *slog.Logger { return cmp.Or(c.Logger, slog.New(slog.DiscardHandler)) }
+
+func (c Config) compiler() program.Compiler {
+	return program.Compiler{Program: program.Program(c.Program), Stdout: os.Stdout, Stderr: os.Stderr}
+}
+
+// Engine runs jobs in this process, side by side. One that fails leaves the others running. It is safe for concurrent use.
+type Engine struct {
+	config     Config
+	store      *snapshot.Store
+	ctx        context.Context
+	stop       context.CancelFunc
+	unregister func()
+	close      func() error
+
+	mutex   sync.Mutex
+	runs    map[string]*Run // The latest of each name.
+	running sync.WaitGroup
+}
+
+// Open returns an engine with no jobs. Cancelling ctx stops its jobs cleanly; it must still be closed.
+func Open(ctx context.Context, config Config) (_ *Engine, err error) {
+	e := &Engine{config: config, runs: map[string]*Run{}}
+	if e.unregister, err = export(config.Metrics, e.statuses); err != nil {
+		return nil, err
+	}
+	if config.DataDir != "" {
+		if e.store, err = snapshot.Open(filepath.Join(config.DataDir, "snapshots")); err != nil {
+			e.unregister()
+			return nil, err
+		}
+	}
+	e.ctx, e.stop = context.WithCancel(ctx)
+	e.close = sync.OnceValue(e.shutDown)
+	return e, nil
+}
+
+// Start runs a job in the background. It resumes from the state that the engine has under the job's name; the job's
+// own stream.DataDir and stream.Logger are not used.
+func (e *Engine) Start(job *stream.Job) (*Run, error) {
+	core := (*bridge.Job)(job)
+	graph, err := core.Build()
+	if err != nil {
+		return nil, err
+	}
+	return e.start(graph.Name, core.Config().Options, core.Run)
+}
+
+// StartSQL runs a script of one INSERT, or one statement set, in the background. Its state is kept under name, and
+// its time zone is UTC unless it sets one.
+func (e *Engine) StartSQL(name, script string) (*Run, error) {
+	graph, err := e.config.compiler().Job(&messages.JobSpec{Script: script, ScriptName: name})
+	if err != nil {
+		return nil, err
+	}
+	return e.start(name, engine.Options{}, func(ctx context.Context, options engine.Options) actors.Outcome {
+		return engine.Run(ctx, graph, options)
+	})
+}
+
+func (e *Engine) start(name string, options engine.Options, execute func(context.Context, engine.Options) actors.Outcome) (*Run, error) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	switch earlier := e.runs[name]; {
+	case e.ctx.Err() != nil:
+		return nil, errors.New("the engine has stopped")
+	case !filepath.IsLocal(name):
+		return nil, fmt.Errorf("%q cannot be a job's name, which is also that of its folder of dead letters", name)
+	case earlier != nil && !earlier.ended():
+		return nil, fmt.Errorf("job %q is already running", name)
+	}
+	ctx, stop := context.WithCancel(e.ctx)
+	run := &Run{stop: stop, done: make(chan struct{})}
+	options.Name, options.Store, options.System, options.Tuning = name, e.store, e.config.System, e.config.tuning()
+	options.DeadLetterDir = filepath.Join(cmp.Or(e.config.DataDir, ".millrace"), "dead-letters", name)
+	options.Log, options.Progress = e.config.logger().With("job", name), run.note
+	e.runs[name] = run
+	e.running.Go(func() {
+		defer close(run.done)
+		defer stop()
+		outcome := execute(ctx, options)
+		if run.note(outcome.Progress); outcome.Err != nil {
+			options.Log.Error("job has failed", "error", outcome.Err)
+		}
+		run.err = outcome.Err
+	})
+	return run, nil
+}
+
+func (e *Engine) statuses() (all []Status) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	for name, run := range e.runs {
+		all = append(all, run.status(name))
+	}
+	return all
+}
+
+// Close stops every job after a last epoch, and closes the data directory. Jobs' own errors are those of their runs.
+func (e *Engine) Close() error { return e.close() }
+
+func (e *Engine) shutDown() error {
+	e.mutex.Lock()
+	e.stop()
+	e.mutex.Unlock()
+	e.running.Wait()
+	if e.unregister(); e.store == nil {
+		return nil
+	}
+	return e.store.Close()
+}
+
+// Run is a job that an engine has started.
+type Run struct {
+	stop     context.CancelFunc
+	done     chan struct{}
+	err      error
+	progress atomic.Pointer[actors.Progress]
+}
+
+// Done is closed when the job has ended.
+func (r *Run) Done() <-chan struct{} { return r.done }
+
+// Wait waits for the job to end, and returns nil if it reached the end of its input or stopped cleanly.
+func (r *Run) Wait() error {
+	<-r.done
+	return r.err
+}
+
+// Stop commits an epoch, stops the job with its windows open, and returns what Wait does.
+func (r *Run) Stop() error {
+	r.stop()
+	return r.Wait()
+}
+
+func (r *Run) note(progress actors.Progress) { r.progress.Store(&progress) }
+
+func (r *Run) ended() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *Run) status(name string) Status {
+	progress := cmp.Or(r.progress.Load(), new(actors.Progress))
+	return statusOf(name, !r.ended(), progress.Epoch, progress.Total())
+}
