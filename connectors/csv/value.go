@@ -52,7 +52,7 @@ func (r *reader) readScalar(reader *cell.Reader, into *column.Vector, value []by
 		into.AppendNull()
 		return nil
 	case !utf8.Valid(value):
-		err = fmt.Errorf("%s is not valid UTF-8; save the file as UTF-8", text.Quote(value))
+		err = fmt.Errorf("%s is not valid UTF-8; convert the input to UTF-8", text.Quote(value))
 	default:
 		err = reader.Read(into, value, 0, len(value))
 	}

@@ -53,6 +53,24 @@ func folderKey(folder string) string {
 	return folder + "/"
 }
 
+// splitKey returns the folder that a table's objects are in, and the pattern that they match there, if there is one.
+func (s *settings) splitKey() (folder, pattern string) {
+	if isGlob(s.path) {
+		return doublestar.SplitPattern(s.path)
+	}
+	return s.path, ""
+}
+
+// Check implements [connectors.Checker].
+func (s *settings) Check(ctx context.Context) error {
+	if folder, _ := s.splitKey(); s.bucket != nil {
+		for _, err := range s.bucket.List(ctx, folderKey(folder)) {
+			return err
+		}
+	}
+	return nil
+}
+
 func (b *bucketVolume) scan() (*scan, error) {
 	found, objects := &scan{settings: b.settings, files: map[string]version{}}, map[string]Object{}
 	add := func(object Object) {
@@ -60,10 +78,7 @@ func (b *bucketVolume) scan() (*scan, error) {
 			found.files[path], objects[path] = objectVersion(object), object
 		}
 	}
-	folder, pattern := b.path, ""
-	if isGlob(b.path) {
-		folder, pattern = doublestar.SplitPattern(b.path)
-	}
+	folder, pattern := b.splitKey()
 	for object, err := range b.bucket.List(b.ctx, folderKey(folder)) {
 		if err != nil {
 			return nil, err

@@ -82,6 +82,11 @@ func (s *sink) Changes() connectors.Changes { return s.format.Changes }
 // WantsWatermarks implements [connectors.Timed].
 func (s *sink) WantsWatermarks() bool { return s.commit.byWatermark }
 
+// Overwriting implements [connectors.Overwritable] for a bucket.
+func (s *sink) Overwriting() (connectors.Sink, error) {
+	return nil, errors.New("INSERT OVERWRITE needs a local path; in a bucket, write to a new folder")
+}
+
 func (s *sink) extension() string { return "." + s.format.Name + s.compression.suffix }
 
 func (s *sink) Open(ctx context.Context, request connectors.WriteRequest) (connectors.Writer, error) {

@@ -77,8 +77,7 @@ func (s *staging) older() (generations []uint64, err error) {
 		switch {
 		case !ours || invalid != nil:
 		case generation > s.Generation:
-			return nil, fmt.Errorf("%s is being written by a later start of this job (generation %d; this is %d)",
-				s.folder, generation, s.Generation)
+			return nil, s.Superseded(s.folder, generation)
 		case generation < s.Generation:
 			generations = append(generations, generation)
 		}

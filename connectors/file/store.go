@@ -90,6 +90,11 @@ func (a Author) parse(name string) (generation, number uint64, ours bool) {
 	return a.Generation, number, a.name(number) == stem
 }
 
+// Superseded returns the error for finding the work of a later generation.
+func (a Author) Superseded(folder string, later uint64) error {
+	return fmt.Errorf("%s is being written by a later start of this job (generation %d; this is %d)", folder, later, a.Generation)
+}
+
 // ordinal pads a number so that the order of names is the order of numbers.
 func ordinal(n uint64) string { return fmt.Sprintf("%010d", n) }
 

@@ -176,7 +176,7 @@ func (r *reader) accept(start, end int) {
 func (r *reader) checkUTF8(start, end int) bool {
 	valid := utf8.Valid(r.data[start:end])
 	if !valid {
-		r.fail("the record is not valid UTF-8; save the file as UTF-8")
+		r.fail("the record is not valid UTF-8; convert the input to UTF-8")
 		r.reject(start, end)
 	}
 	return valid

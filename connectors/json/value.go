@@ -69,7 +69,7 @@ func (r *reader) scalar(n *node, value []byte, next int) int {
 	case next == failed:
 		return failed
 	case !r.allUTF8 && !utf8.Valid(value):
-		return r.fail("%s is not valid UTF-8; save the file as UTF-8", text.Quote(value))
+		return r.fail("%s is not valid UTF-8; convert the input to UTF-8", text.Quote(value))
 	}
 	if err := n.cell.Read(n.into, value, 0, len(value)); err != nil {
 		return r.fail("%v", err)

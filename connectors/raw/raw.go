@@ -89,7 +89,7 @@ func (l lines) Decode(data []byte, into *column.Batch, spans *connectors.Spans) 
 	for at, next := 0, 0; at < len(data); at = next {
 		var end int
 		if end, next = scan.Line(data, at, l.newline); checkEach && !utf8.Valid(data[at:end]) {
-			cause := text.Quote(data[at:end]) + " is not valid UTF-8; save the file as UTF-8, or declare the column as BYTES"
+			cause := text.Quote(data[at:end]) + " is not valid UTF-8; convert the input to UTF-8, or declare the column as BYTES"
 			scan.Reject(into, spans, scan.Span(at, end), connectors.Fault{Column: l.field.Name, Cause: cause})
 			continue
 		}

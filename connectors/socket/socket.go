@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/internal/textchunk"
 )
 
 const dialTimeout = 10 * time.Second
@@ -35,19 +36,13 @@ func newSource(table connectors.Table) (connectors.Source, error) {
 	if s.port < 1 || s.port > math.MaxUint16 {
 		options.Fail("port", "is %d, and must be from 1 to %d", s.port, math.MaxUint16)
 	}
-	fallback := ""
-	if len(table.Columns) == 1 && table.Columns[0].Type.IsText() {
-		fallback = "raw"
-	}
-	format, err := table.Format(fallback)
-	if err == nil && format.Text == nil {
-		options.Fail("format", "is '%s', but a socket needs a text format", format.Name)
-	}
+	format := textchunk.FormatOf(table)
 	if err := options.Err(); err != nil {
 		return nil, err
 	}
 	s.address, s.formatName = net.JoinHostPort(host, strconv.FormatInt(s.port, 10)), format.Name
 	s.written = net.JoinHostPort(options.Written("hostname"), options.Written("port"))
+	var err error
 	if s.format, err = format.Text(table); err != nil {
 		return nil, err
 	}
