@@ -12,4 +12,9 @@
 //	append-only   no row is retracted
 //	ordered       the rows come in the order of want
 //	approximate   fractions are compared to nine digits, since the order of a floating-point sum is not fixed
+//
+// TestRandomQueries makes up queries and their data from -seed, and shows one that fails in the same form. -queries
+// says how many, and -duckdb names a Python whose DuckDB must give the same answers:
+//
+//	go test ./internal/sqltest -run Random -duckdb python3
 package sqltest
