@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-engine/millrace/connectors/json"
 	"github.com/millrace-engine/millrace/connectors/kafka"
 	"github.com/millrace-engine/millrace/connectors/parquet"
+	"github.com/millrace-engine/millrace/connectors/postgres"
 	printsink "github.com/millrace-engine/millrace/connectors/print"
 	"github.com/millrace-engine/millrace/connectors/protobuf"
 	"github.com/millrace-engine/millrace/connectors/raw"
@@ -27,7 +28,7 @@ func Registry() connectors.Registry {
 	return connectors.Registry{
 		Connectors: []connectors.Connector{file.Connector(s3.Store()), stdio.Input(), stdio.Output(), http.Connector(),
 			socket.Connector(), datagen.Connector(), printsink.Connector(), blackhole.Connector(),
-			kafka.Connector(), kafka.UpsertConnector()},
+			kafka.Connector(), kafka.UpsertConnector(), postgres.Connector()},
 		Formats: []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format(), debezium.Format(), canal.Format(),
 			avro.Format(), avro.ConfluentFormat(), protobuf.Format()},
 	}
