@@ -3,6 +3,7 @@ package binder
 import (
 	"slices"
 
+	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
@@ -54,7 +55,14 @@ func (b *Binder) write(insert *ast.Insert, declared *ast.CreateTable, query *pla
 	}
 	query = query.Then(plan.Project{Exprs: values, Names: types.Names(table.Stored)})
 	return plan.Output{Pos: insert.Table.Pos, Name: table.Name, Query: query, NotNull: table.NotNull,
-		PrimaryKey: table.PrimaryKey, Pin: c.pin, Sink: c.sink}, nil
+		PrimaryKey: table.PrimaryKey, Pin: c.pin, Timed: c.wantsWatermarks(), Sink: c.sink}, nil
+}
+
+// wantsWatermarks asks a trial sink, since the real one is made only after the scans. That one reports any fault.
+func (c *connection) wantsWatermarks() bool {
+	trial, err := c.Sink(c.table)
+	timed, asks := trial.(connectors.Timed)
+	return err == nil && asks && timed.WantsWatermarks()
 }
 
 // anyLength takes the lengths out of a type: as in Flink, INSERT neither cuts nor pads a string.

@@ -82,6 +82,7 @@ type Output struct {
 	PrimaryKey []int
 	NotNull    []int  // The columns in which a NULL stops the job.
 	Pin        string // The only node of a cluster that can reach it.
+	Timed      bool   // It waits on the query's watermarks.
 	// Sink is called once it is known whether the rows can be retracted, and whether they ever end.
 	Sink func(updating, endless bool) (connectors.Sink, error)
 }

@@ -14,7 +14,10 @@ import (
 
 // WriteInto adds the steps that fill some tables to a job.
 func WriteInto(job *dataflow.Job, outputs []plan.Output) error {
-	p := newPlanner(job, false, plan.Map(outputs, func(output plan.Output) *plan.Node { return output.Query })...)
+	p := newPlanner(job, false)
+	for _, output := range outputs {
+		p.survey(output.Query, output.Timed && !job.Batch)
+	}
 	for _, output := range outputs {
 		if err := p.write(output); err != nil {
 			return err
