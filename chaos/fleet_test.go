@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -21,6 +22,7 @@ import (
 
 // fleet is a cluster of real processes, which it drives as a user would: by signals and the command line.
 type fleet struct {
+	binary   string // What nodes run, if not cmd/millrace.
 	t        *testing.T
 	dir      string
 	founders int
@@ -92,7 +94,7 @@ func (f *fleet) logOf(n *node) string   { return f.dataDir(n) + ".log" }
 
 // command runs the program where a node does.
 func (f *fleet) command(ctx context.Context, n *node, args ...string) *exec.Cmd {
-	args = slices.Insert(args, 0, testkit.Binary)
+	args = slices.Insert(args, 0, cmp.Or(f.binary, testkit.Binary))
 	if f.network != nil {
 		args = f.network.inside(n.name, append(args, "--secret-file", f.network.secret)...)
 	}

@@ -84,9 +84,9 @@ func (c *local) any() *Node {
 	return nil
 }
 
-func (c *local) submit(name, sourceOptions string) {
+func (c *local) submit(sourceOptions string) {
 	c.Helper()
-	_, err := c.any().Submit(c.Context(), &messages.SubmitRequest{Spec: &messages.JobSpec{Name: name, Dir: c.dir, Script: `
+	_, err := c.any().Submit(c.Context(), &messages.SubmitRequest{Spec: &messages.JobSpec{Name: jobName, Dir: c.dir, Script: `
 		SET 'execution.checkpointing.interval' = '50 ms';
 		CREATE TABLE t (k BIGINT, seconds BIGINT, ts AS TO_TIMESTAMP_LTZ(seconds, 0), WATERMARK FOR ts AS ts)
 		WITH ('connector' = 'filesystem', 'path' = 'in', 'format' = 'csv'` + sourceOptions + `);
@@ -97,10 +97,10 @@ func (c *local) submit(name, sourceOptions string) {
 	}
 }
 
-func (c *local) await(name, what string, holds func(*messages.JobStatus) bool) (job *messages.JobStatus) {
+func (c *local) await(what string, holds func(*messages.JobStatus) bool) (job *messages.JobStatus) {
 	c.Helper()
 	testkit.Eventually(c, what, func() bool {
-		job, _ = c.any().Job(c.Context(), name)
+		job, _ = c.any().Job(c.Context(), jobName)
 		if job.GetState() == messages.JobState_FAILED {
 			c.Fatal(job.Detail)
 		}
@@ -109,7 +109,10 @@ func (c *local) await(name, what string, holds func(*messages.JobStatus) bool) (
 	return job
 }
 
-const keys = 3000
+const (
+	jobName = "job"
+	keys    = 3000
+)
 
 // feed adds a file with one row for each key in a minute.
 func (c *local) feed(minute int) {
@@ -145,9 +148,9 @@ func TestEveryPartitionIsActiveOnceWithItsOwnWatermark(t *testing.T) {
 	c := startLocal(t, 3)
 	c.feed(0)
 	c.feed(1)
-	c.submit("job", watched)
+	c.submit(watched)
 	c.awaitMinutes(1)
-	job := c.await("job", "every partition's watermark", func(job *messages.JobStatus) bool {
+	job := c.await("every partition's watermark", func(job *messages.JobStatus) bool {
 		return len(job.Tasks) > 0 && !slices.ContainsFunc(job.Tasks, func(task *messages.TaskStatus) bool {
 			return task.Kind == "partition" && task.Counts.GetWatermark() != 90_000
 		})
@@ -182,11 +185,11 @@ func TestAJobOutlivesAJoinALeaveAndItsLeader(t *testing.T) {
 	t.Parallel()
 	c := startLocal(t, 3)
 	c.feed(0)
-	c.submit("job", watched)
-	c.await("job", "an epoch", func(job *messages.JobStatus) bool { return job.StateBytes > keys })
+	c.submit(watched)
+	c.await("an epoch", func(job *messages.JobStatus) bool { return job.StateBytes > keys })
 
 	c.start(3)
-	c.await("job", "work on the new node", func(job *messages.JobStatus) bool {
+	c.await("work on the new node", func(job *messages.JobStatus) bool {
 		return slices.ContainsFunc(job.Tasks, func(task *messages.TaskStatus) bool { return task.Node == "n3" })
 	})
 	c.feed(1)
@@ -217,10 +220,10 @@ func TestAJobOutlivesAJoinALeaveAndItsLeader(t *testing.T) {
 	c.awaitMinutes(3)
 
 	testkit.Eventually(t, "the cancel", func() bool {
-		job, _ := c.any().Cancel(t.Context(), "job")
+		job, _ := c.any().Cancel(t.Context(), jobName)
 		return job.GetState() == messages.JobState_CANCELLED
 	})
-	c.submit("job", "")
-	c.await("job", "the end", func(job *messages.JobStatus) bool { return job.State == messages.JobState_FINISHED })
+	c.submit("")
+	c.await("the end", func(job *messages.JobStatus) bool { return job.State == messages.JobState_FINISHED })
 	c.awaitMinutes(4)
 }

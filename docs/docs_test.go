@@ -64,3 +64,22 @@ func TestTheReadmeShowsItsExampleAndListsEveryPage(t *testing.T) {
 		}
 	}
 }
+
+// Examples and tests are compiled and run, so a snippet that is taken from one works.
+func TestEveryGoSnippetIsFromTestedCode(t *testing.T) {
+	squeeze := func(code string) string { return strings.Join(strings.Fields(code), " ") }
+	var tested strings.Builder
+	for _, pattern := range []string{"../examples/*/*.go", "../*_test.go", "../*/*_test.go", "../*/*/*_test.go"} {
+		paths, _ := filepath.Glob(pattern)
+		for _, path := range paths {
+			tested.WriteString(squeeze(testkit.ReadFile(t, path)))
+		}
+	}
+	for _, page := range pages() {
+		for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(testkit.ReadFile(t, page), -1) {
+			if !strings.Contains(tested.String(), squeeze(block[1])) {
+				t.Errorf("%s has a snippet that no example or test has:\n%s", page, block[1])
+			}
+		}
+	}
+}

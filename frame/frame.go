@@ -1,7 +1,9 @@
 package frame
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/millrace-engine/millrace/internal/suggest"
@@ -109,17 +111,19 @@ func (c Column) Asc() Order { return Order{c.text} }
 // Desc sorts from the greatest value.
 func (c Column) Desc() Order { return Order{c.text + " DESC"} }
 
-// OrderBy sorts all rows, which needs [Batch], or else to sort first by event time.
-func (f Frame) OrderBy(order ...Order) Frame { return f.query("*", orderBy(order)) }
+// OrderBy sorts all rows, and needs [Batch]. The order lasts until the rows are grouped or joined.
+func (f Frame) OrderBy(order ...Order) Frame {
+	if !f.session.job.Graph().Batch {
+		f.session.check(errors.New("a stream has no end to sort at; use Top, or give the session the option Batch"))
+	}
+	return f.Top(math.MaxInt32, order...) // SQL ignores the order of a subquery that has no limit.
+}
 
 // Top keeps the first n rows in some order, or with none the first to arrive.
 func (f Frame) Top(n int, order ...Order) Frame {
-	return f.query("*", fmt.Sprint(orderBy(order), " LIMIT ", n))
-}
-
-func orderBy(order []Order) string {
-	if len(order) == 0 {
-		return ""
+	sorting := ""
+	if len(order) > 0 {
+		sorting = "ORDER BY " + list(order, func(o Order) string { return o.text })
 	}
-	return "ORDER BY " + list(order, func(o Order) string { return o.text })
+	return f.query("*", fmt.Sprint(sorting, " LIMIT ", n))
 }

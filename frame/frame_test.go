@@ -147,6 +147,13 @@ func TestQueriesGiveOneAnswerAsStreamAndAsBatch(t *testing.T) {
 	}
 }
 
+func TestOrderOutlastsASelect(t *testing.T) {
+	got, err := Collect[string](t.Context(), newFixture(t, Batch()).sales.OrderBy(cents.Desc()).Select(shopName))
+	if fmt.Sprint(got) != "[mill forge mill mill]" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestAFrameIsPlannedAsItsSQLIs(t *testing.T) {
 	out := file.Write[Row]("out", json.Format())
 	plan := func(query func(fixture) Frame) string {
@@ -214,6 +221,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		"'output-mode'":       func(f fixture) { Write(f.sales.GroupBy().Count(), "out", file.Write[Row]("out", json.Format())) },
 		`no column "town"`:    func(f fixture) { Write(f.sales, "out", file.Write[shop]("out", json.Format())) },
 		"it takes STRING":     func(f fixture) { f.Register(words); f.sales.Select(Call("words", cents)) },
+		"no end to sort at":   func(f fixture) { f.sales.OrderBy(cents.Asc()) },
 		"one query":           func(f fixture) { f.SQL("SELECT 1; DROP TABLE sales") },
 	} {
 		f := newFixture(t)

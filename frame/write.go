@@ -122,6 +122,9 @@ func Collect[T any](ctx context.Context, f Frame) ([]T, error) {
 	f, columns := shape[T](f)
 	rows := &collector[T]{columns: columns}
 	if planned := f.plan(); f.session.job.Err() == nil {
+		if planned.Node.Updating {
+			rows.mode = connectors.Complete
+		}
 		planned.Node.Write(dataflow.Output{Table: "the collected rows", Sink: rows})
 	}
 	if err := (*stream.Job)(f.session.job).Run(ctx); err != nil {
@@ -130,18 +133,19 @@ func Collect[T any](ctx context.Context, f Frame) ([]T, error) {
 	return rows.table, nil
 }
 
-// collector is a sink, and its writer, that keeps the latest whole table.
+// collector is a sink, and its writer, that keeps every row, or else the latest whole table.
 type collector[T any] struct {
 	columns *govalue.Columns[T]
+	mode    connectors.OutputMode
 	table   []T
 	whole   bool
 }
 
-func (*collector[T]) String() string              { return "the caller" }
-func (*collector[T]) Mode() connectors.OutputMode { return connectors.Complete }
-func (*collector[T]) Transactional() bool         { return false }
-func (*collector[T]) Publish([][]byte) error      { return nil }
-func (*collector[T]) Close(bool) error            { return nil }
+func (*collector[T]) String() string                { return "the caller" }
+func (c *collector[T]) Mode() connectors.OutputMode { return c.mode }
+func (*collector[T]) Transactional() bool           { return false }
+func (*collector[T]) Publish([][]byte) error        { return nil }
+func (*collector[T]) Close(bool) error              { return nil }
 
 func (c *collector[T]) Open(context.Context, connectors.WriteRequest) (connectors.Writer, error) {
 	return c, nil
@@ -157,6 +161,6 @@ func (c *collector[T]) Write(rows *column.Batch) (err error) {
 }
 
 func (c *collector[T]) Stage(uint64) ([][]byte, error) {
-	c.whole = true
+	c.whole = c.mode == connectors.Complete
 	return nil, nil
 }

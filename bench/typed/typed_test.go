@@ -95,8 +95,11 @@ func TestTypedJobsAgreeWithSQL(t *testing.T) {
 		return lines
 	}
 	for _, w := range workloads {
-		if want, got := output(w.runSQL), output(w.runTyped); len(want) < 1000 || !slices.Equal(got, want) {
-			t.Errorf("%s: SQL gave %d rows and Go %d, which differ or are too few", w.name, len(want), len(got))
+		want := output(w.runSQL)
+		for form, got := range map[string][]string{"a stream": output(w.runTyped), "a frame": output(w.runFrame)} {
+			if len(want) < 1000 || !slices.Equal(got, want) {
+				t.Errorf("%s: SQL gave %d rows and %s %d, which differ or are too few", w.name, len(want), form, len(got))
+			}
 		}
 	}
 }
@@ -108,6 +111,7 @@ func BenchmarkJobs(b *testing.B) {
 	}
 	for _, w := range workloads {
 		b.Run(w.name+"/sql", func(b *testing.B) { measure(b, in, w.runSQL) })
+		b.Run(w.name+"/frame", func(b *testing.B) { measure(b, in, w.runFrame) })
 		b.Run(w.name+"/typed", func(b *testing.B) { measure(b, in, w.runTyped) })
 	}
 }

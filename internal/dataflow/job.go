@@ -87,6 +87,7 @@ type Node struct {
 
 	job     *Job
 	meaning string // State, before it was told from its twins'.
+	feeding string // What told it from them.
 }
 
 // Exchange is how a node gets its input.
@@ -135,10 +136,11 @@ func (j *Job) twinsOf(n *Node) []*Node {
 func tellApart(twins []*Node) {
 	taken := map[string]int{}
 	for _, twin := range twins {
-		if twin.State = twin.meaning; twin.Operator != nil {
+		if twin.Operator != nil && twin.feeding == "" {
 			steps := slices.DeleteFunc(twin.upstream(), func(n *Node) bool { return n.Scan != nil })
-			twin.State += fmt.Sprintf(", after steps %08x", uint32(xxh3.HashString(labels(steps))))
+			twin.feeding = fmt.Sprintf(", after steps %08x", uint32(xxh3.HashString(labels(steps))))
 		}
+		twin.State = twin.meaning + twin.feeding
 		if taken[twin.State]++; taken[twin.State] > 1 {
 			twin.State += fmt.Sprintf(" #%d", taken[twin.State])
 		}
