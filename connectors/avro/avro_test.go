@@ -49,9 +49,9 @@ func newOrder(id int64, note any) map[string]any {
 		"note": note, "tags": map[string]any{"a": []any{1, -2}}}
 }
 
-func marshal(t *testing.T, schema string, value any) string {
+func marshal(t *testing.T, value any) string {
 	t.Helper()
-	encoded, err := avro.Marshal(avro.MustParse(schema), value)
+	encoded, err := avro.Marshal(avro.MustParse(order), value)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,9 +62,9 @@ func TestMessagesOfAnotherWriter(t *testing.T) {
 	table := formattest.Table{Format: Format(), Columns: orderColumns}.With("avro.schema", order)
 	chained := newOrder(2, "hi")
 	chained["next"] = map[string]any{"Order": newOrder(9, nil)}
-	good := marshal(t, order, newOrder(1, "hi"))
-	table.CheckMessages(t, []string{good, marshal(t, order, newOrder(1<<40, "hi")), marshal(t, order, newOrder(3, 7)), good[:5], good + "x",
-		formattest.Null, "\x02" + strings.Repeat("\x02\x02", 5000), marshal(t, order, chained)},
+	good := marshal(t, newOrder(1, "hi"))
+	table.CheckMessages(t, []string{good, marshal(t, newOrder(1<<40, "hi")), marshal(t, newOrder(3, 7)), good[:5], good + "x",
+		formattest.Null, "\x02" + strings.Repeat("\x02\x02", 5000), marshal(t, chained)},
 		"1"+orderLine, "2"+orderLine, `bad 1: column "id": 1099511627776 is out of range for INT`, `bad 2: ...does not fit the Avro type int`,
 		"bad 3: ...another schema", "bad 4: it goes on after...", "bad 6: it nests too deeply...")
 	table.Wanted = []int{1}
@@ -132,7 +132,7 @@ func TestFilesOfAnotherWriterAndForAnotherReader(t *testing.T) {
 		}
 		var first any
 		decoder, err := ocf.NewDecoder(strings.NewReader(written))
-		if err != nil || !decoder.HasNext() || decoder.Decode(&first) != nil || marshal(t, order, first) != marshal(t, order, newOrder(4, "hi")) {
+		if err != nil || !decoder.HasNext() || decoder.Decode(&first) != nil || marshal(t, first) != marshal(t, newOrder(4, "hi")) {
 			t.Errorf("%s: the first record that was written is %v; %v", codec, first, err)
 		}
 	}

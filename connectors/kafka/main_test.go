@@ -79,9 +79,9 @@ func lines(p *testkit.Process) []string {
 }
 
 // fails runs a job that must stop with a message, and returns all that it said.
-func (r *rig) fails(script, message string, flags ...string) string {
+func (r *rig) fails(script, message string) string {
 	r.t.Helper()
-	return r.failed(r.start(script, flags...), message)
+	return r.failed(r.start(script), message)
 }
 
 func (r *rig) failed(p *testkit.Process, message string) string {
