@@ -1,8 +1,10 @@
 package actors
 
 import (
+	"errors"
 	"time"
 
+	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/operators"
@@ -80,9 +82,9 @@ func (s *step) advance(signal operators.Signal) {
 	s.signal, s.signalled = s.operator.Advance(signal), true
 }
 
-// blame marks an operator's errors as permanent: it does no I/O, so it would fail again.
+// blame marks an operator's errors as permanent: unless a table was out of reach, it would fail again.
 func (s *step) blame(err error) error {
-	if err == nil || s.node.Operator == nil && s.node.Side == nil {
+	if err == nil || s.node.Operator == nil && s.node.Side == nil || errors.Is(err, connectors.ErrUnreachable) {
 		return err
 	}
 	return permanent{err}

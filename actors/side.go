@@ -15,11 +15,15 @@ import (
 // sideTables has each lookup table of a generation, read once by the first task here that needs it.
 type sideTables struct {
 	sync.Mutex
-	loaded map[*dataflow.Side]func(operators.Env) operators.Operator
+	loaded  map[*dataflow.Side]func(operators.Env) operators.Operator
+	finders map[*dataflow.Search]connectors.Finder
 }
 
 // side returns the maker of operators over a side input.
 func (g *Generation) side(side *dataflow.Side, letters *deadLetters) (func(operators.Env) operators.Operator, error) {
+	if side.Search != nil {
+		return g.searching(side, letters)
+	}
 	g.sides.Lock()
 	defer g.sides.Unlock()
 	if g.sides.loaded[side] == nil {
@@ -35,18 +39,27 @@ func (g *Generation) side(side *dataflow.Side, letters *deadLetters) (func(opera
 	return g.sides.loaded[side], nil
 }
 
-// readWhole runs a job of one bounded scan and its fused steps, on the caller's goroutine.
-func (g *Generation) readWhole(job *dataflow.Job, letters *deadLetters, take func(*column.Batch)) (err error) {
-	scan := job.Nodes[0].Scan
-	l := &lane{decoder: newDecoder(job, scan), letters: letters, turn: passedTurn(windowing.Beginning), floor: windowing.Beginning}
+// sideLane returns a lane that runs a job of one scan and its fused steps, on the caller's goroutine.
+func (g *Generation) sideLane(job *dataflow.Job, letters *deadLetters, take func(*column.Batch)) (l *lane, err error) {
+	l = &lane{decoder: newDecoder(job, job.Nodes[0].Scan), letters: letters, turn: passedTurn(windowing.Beginning), floor: windowing.Beginning}
 	if l.steps, err = g.newChain(&stage{Stage: job.Stages()[0]}, letters, nil); err != nil {
-		return err
+		return nil, err
 	}
 	last := l.steps[len(l.steps)-1]
 	last.next = []*step{{node: &dataflow.Node{}, operator: consumer(func(b *column.Batch) error {
 		take(b)
 		return nil
 	})}}
+	return l, nil
+}
+
+// readWhole runs such a job over all of a bounded table.
+func (g *Generation) readWhole(job *dataflow.Job, letters *deadLetters, take func(*column.Batch)) error {
+	scan := job.Nodes[0].Scan
+	l, err := g.sideLane(job, letters, take)
+	if err != nil {
+		return err
+	}
 	reader, err := scan.Source.Open(g.ctx, connectors.ReadRequest{Columns: scan.Columns, ChunkBytes: g.host.ChunkBytes, Once: true, RequestEpoch: func() {},
 		Owns: func(string) bool { return true }, Log: g.host.Log})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/operators"
 	"github.com/millrace-engine/millrace/internal/state"
 	"github.com/millrace-engine/millrace/internal/types"
@@ -85,9 +86,10 @@ type Node struct {
 	// Stamps says that it replaces event time with the clock's.
 	Stamps bool
 
-	job     *Job
-	meaning string // State, before it was told from its twins'.
-	feeding string // What told it from them.
+	job      *Job
+	meaning  string       // State, before it was told from its twins'.
+	computed []*expr.Expr // The columns, if it is a Calc.
+	feeding  string       // What told it from them.
 }
 
 // Exchange is how a node gets its input.
@@ -105,6 +107,8 @@ type Side struct {
 	Job *Job // Of one scan and fused operators, whose last node gives the rows.
 	// Table returns a new table for those rows, and the function that makes the node's operators over it.
 	Table func() (*operators.LookupTable, func(operators.Env) operators.Operator)
+	// Search is set if the source is instead asked for the keys of each batch.
+	Search *Search
 }
 
 // then adds a node that follows n and has its kind of changes.

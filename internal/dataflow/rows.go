@@ -30,7 +30,7 @@ func (n *Node) Calc(filter *expr.Expr, columns []*expr.Expr, names ...string) *N
 	if filter != nil {
 		label += " where " + filter.String()
 	}
-	return n.then(&Node{Label: label, Columns: fields,
+	return n.then(&Node{Label: label, Columns: fields, computed: columns,
 		Operator: func(operators.Env) operators.Operator { return operators.NewCalc(filter, columns) }})
 }
 
@@ -73,7 +73,7 @@ func (n *Node) Unnest(carried []*expr.Expr, collection *expr.Expr, outer bool) *
 		Operator: func(operators.Env) operators.Operator { return operators.NewUnnest(types.Of(columns), outer) }})
 }
 
-// Lookup joins rows with a bounded table, which is read when the job starts.
+// Lookup joins rows with a bounded table, which is read when the job starts unless it can be searched.
 type Lookup struct {
 	Carried, Keys []*expr.Expr // Over the input.
 	// Table is the last node of a job of its own that has only a Scan and Calcs. Its columns are the keys, with the
@@ -96,6 +96,9 @@ func (n *Node) Lookup(lookup Lookup) *Node {
 	}}
 	scan := rows.Scans()[0]
 	label := fmt.Sprintf("look up %s in %s: %s", list(lookup.Keys), scan.Table, scan.Source)
+	if side.Search = rows.search(len(keys), len(lookup.Carried)); side.Search != nil {
+		label += ", asked for each batch's keys"
+	}
 	if lookup.Condition != nil {
 		label += " where " + lookup.Condition.String()
 	}

@@ -22,6 +22,15 @@ func NewLookupTable(keys, values []types.Type) *LookupTable {
 	return &LookupTable{keys: state.NewTable(keys), values: column.NewVectors(values)}
 }
 
+// Reset empties a table that one operator has to itself.
+func (t *LookupTable) Reset() {
+	t.keys.Reset()
+	t.first, t.last, t.next = t.first[:0], t.last[:0], t.next[:0]
+	for _, values := range t.values {
+		values.Reset()
+	}
+}
+
 // Add takes rows that are keys and then values. A row with a NULL in its key matches nothing, and is left out.
 func (t *LookupTable) Add(b *column.Batch) {
 	keys := b.Columns[:len(t.keys.Keys)]
