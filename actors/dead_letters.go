@@ -54,7 +54,7 @@ func (d *deadLetters) lateRow(b *column.Batch, row int) error {
 		origin.Record = describeRow(b.Columns, row, d.job.Zone)
 	}
 	d.late++
-	d.add("late", origin, "its windows had closed")
+	d.add("late", origin, "the watermark had passed it")
 	return nil
 }
 
@@ -124,7 +124,7 @@ func (d *deadLetters) flush(out port, counts *messages.Counts) {
 		return
 	}
 	if counts.LateRows == 0 && d.late > 0 {
-		d.logFirst("late", "a row came too late for its windows, and is kept as a dead letter; a longer WATERMARK delay would let it count")
+		d.logFirst("late", "a row came too late to count, and is kept as a dead letter; a longer WATERMARK delay would admit it")
 	}
 	if counts.BadRecords == 0 && d.bad > 0 {
 		d.logFirst("bad", "a record cannot be read, and is kept as a dead letter")

@@ -33,6 +33,6 @@ func viewsFrame(s *frame.Session, in inputs) frame.Frame {
 func (w workload) runFrame(t testing.TB, in inputs, out string) {
 	job := stream.NewJob(w.name)
 	results := frames[w.name](frame.NewSession(job), in).Drop("window_end", "window_time")
-	frame.Write(results.WithColumn("window_start", frame.Col("window_start").Cast("TIMESTAMP(3)")), "out", file.Write[frame.Row](out, csv.Format()))
+	frame.Write(results.WithColumn("window_start", frame.Col("window_start").Cast("TIMESTAMP_LTZ(3)")), "out", file.Write[frame.Row](out, csv.Format()))
 	must(t, job.Run(t.Context()))
 }

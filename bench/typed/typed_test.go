@@ -98,7 +98,7 @@ func TestTypedJobsAgreeWithSQL(t *testing.T) {
 		want := output(w.runSQL)
 		for form, got := range map[string][]string{"a stream": output(w.runTyped), "a frame": output(w.runFrame)} {
 			if len(want) < 1000 || !slices.Equal(got, want) {
-				t.Errorf("%s: SQL gave %d rows and %s %d, which differ or are too few", w.name, len(want), form, len(got))
+				t.Errorf("%s: SQL gave %d rows from %q, and %s %d from %q", w.name, len(want), want[:1], form, len(got), got[:1])
 			}
 		}
 	}
