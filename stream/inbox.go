@@ -154,7 +154,7 @@ func (in *Inbox[T]) produce(ctx context.Context, at inboxPosition, into *feedRea
 	return ctx.Err()
 }
 
-func (in *Inbox[T]) committed(reader *feedReader[T, inboxPosition], at inboxPosition) error {
+func (in *Inbox[T]) committed(reader *feedReader[T, inboxPosition], at inboxPosition) error { //nolint:unparam // A feed's type for it.
 	if left := in.settle(at.Parcels, nil); left > 0 {
 		reader.request.RequestEpoch() // The epoch that they asked for can have overtaken them.
 	}

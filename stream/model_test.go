@@ -77,17 +77,19 @@ func (c rules) policy() windowing.Policy {
 		"count": windowing.SlidingCount(int(c.Size), int(c.Step)), "global": windowing.Global()}[c.Shape].Policy()
 	for _, option := range []struct {
 		wanted bool
-		apply  func() windowing.Policy
+		apply  func(windowing.Policy) windowing.Policy
 	}{
-		{c.EveryClock > 0, func() windowing.Policy { return p.EarlyEvery(time.Duration(c.EveryClock) * ms) }},
-		{c.EveryEvent > 0, func() windowing.Policy { return p.EarlyEveryEventTime(time.Duration(c.EveryEvent) * ms) }},
-		{c.EveryRows > 0, func() windowing.Policy { return p.EarlyEveryRows(int(c.EveryRows)) }},
-		{c.Discard, func() windowing.Policy { return p.Discarding() }},
-		{c.OnlyChanges, func() windowing.Policy { return p.OnlyChanges() }},
-		{c.ByClock, func() windowing.Policy { return p.ByProcessingTime() }},
+		{c.EveryClock > 0, func(p windowing.Policy) windowing.Policy { return p.EarlyEvery(time.Duration(c.EveryClock) * ms) }},
+		{c.EveryEvent > 0, func(p windowing.Policy) windowing.Policy {
+			return p.EarlyEveryEventTime(time.Duration(c.EveryEvent) * ms)
+		}},
+		{c.EveryRows > 0, func(p windowing.Policy) windowing.Policy { return p.EarlyEveryRows(int(c.EveryRows)) }},
+		{c.Discard, windowing.Policy.Discarding},
+		{c.OnlyChanges, windowing.Policy.OnlyChanges},
+		{c.ByClock, windowing.Policy.ByProcessingTime},
 	} {
 		if option.wanted {
-			p = option.apply()
+			p = option.apply(p)
 		}
 	}
 	return p.AllowLateness(time.Duration(c.Lateness) * ms)

@@ -47,7 +47,10 @@ func collect[T any](t *testing.T, results iter.Seq2[T, error]) (values []T) {
 
 func upTo(n int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i := 1; i <= n && yield(i); i++ {
+		for i := range n {
+			if !yield(i + 1) {
+				return
+			}
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (s Stream[T]) results(ctx context.Context, delivery Delivery) iter.Seq2[T, 
 				verdicts <- errLeftLoop
 				select {
 				case <-batches:
-				case <-done:
+				case <-done: //nolint:errcheck // It is the failure that was just asked for.
 					inHand = false
 				}
 			}

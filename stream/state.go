@@ -49,7 +49,7 @@ func newHandle[T any](name string, options []StateOption, err error) handle[T] {
 	return h
 }
 
-func (h *handle[T]) declare(job *bridge.Job, step string) *broadcast {
+func (h *handle[T]) declare(job *bridge.Job, step string) *broadcast { //nolint:unparam // It implements State.
 	job.Check(step, h.err)
 	return nil
 }

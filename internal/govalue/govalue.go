@@ -25,7 +25,7 @@ func Fail(err error) { panic(failure{err}) }
 
 func failf(format string, args ...any) { Fail(fmt.Errorf(format, args...)) }
 
-// Guard, when deferred, turns a [Fail] or a panic into an error that says where it happened, such as `step "parse"`.
+// Guard is deferred. It turns a [Fail] or a panic into an error that says where it happened, such as `step "parse"`.
 func Guard(where string, err *error) {
 	switch cause := recover().(type) {
 	case nil:

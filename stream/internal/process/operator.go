@@ -103,7 +103,8 @@ func (o *Operator) Next() (_ *column.Batch, err error) {
 	o.out.Reset()
 	for o.parents = o.parents[:0]; ; {
 		if o.in == nil || o.row == 0 {
-			for !o.full() && o.fire() {
+			for fired := true; fired && !o.full(); {
+				fired = o.fire()
 			}
 			if o.out.Len = len(o.parents); o.out.Len > 0 {
 				return o.out, nil
