@@ -32,8 +32,7 @@ type attribute struct {
 	Collation string // Quoted.
 	Required  bool   // An insert must give it a value.
 	Generated bool
-	Varying   bool // Its values can be kept out of line, in TOAST.
-	KeyPlace  int  // In the primary key, from 1.
+	KeyPlace  int // In the primary key, from 1.
 }
 
 const relationQuery = `
@@ -44,7 +43,7 @@ const attributesQuery = `
 SELECT a.attname, e.typname, e.oid <> b.oid, e.typcategory = 'S', greatest(a.atttypmod, d.typtypmod), format_type(b.oid, -1),
 	format_type(a.atttypid, a.atttypmod), coalesce(nullif(a.attcollation, 0)::regcollation::text, ''),
 	a.attnotnull AND NOT a.atthasdef AND a.attidentity = '' AND d.typdefault IS NULL AND NOT c.relhastriggers,
-	a.attgenerated <> '', a.attlen < 0, coalesce(array_position(k.conkey, a.attnum), 0)
+	a.attgenerated <> '', coalesce(array_position(k.conkey, a.attnum), 0)
 FROM pg_attribute a
 JOIN pg_class c ON c.oid = a.attrelid
 JOIN pg_type d ON d.oid = a.atttypid

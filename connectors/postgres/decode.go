@@ -38,8 +38,11 @@ type chunk struct {
 	kept    []int
 }
 
-func (c *chunk) add(change column.Change, values [][]byte) {
+func (c *chunk) add(change column.Change, values, constants [][]byte) {
 	for _, value := range values {
+		c.values.Add(value)
+	}
+	for _, value := range constants {
 		c.values.Add(value)
 	}
 	c.changes = append(c.changes, change)

@@ -80,6 +80,13 @@ func (f *feed) end(err error) {
 	f.announce()
 }
 
+// setCaughtUp says whether an empty queue means that the server has nothing more.
+func (f *feed) setCaughtUp(is bool) {
+	if f.caughtUp.Swap(is) != is {
+		f.announce()
+	}
+}
+
 func (f *feed) announce() {
 	select {
 	case f.news <- struct{}{}:

@@ -89,7 +89,7 @@ func (f *finder) Find(keys []*column.Vector) (connectors.Chunk, error) {
 	found, now := &chunk{decoder: f.decoder}, time.Now()
 	add := func(rows [][][]byte) {
 		for _, row := range rows {
-			found.add(column.Insert, row)
+			found.add(column.Insert, row, nil)
 		}
 	}
 	var missing []string

@@ -128,10 +128,7 @@ func (q scanQuery) run(ctx context.Context, conn *pgx.Conn, rows *chunk, emit fu
 		if slices.ContainsFunc(key, func(value []byte) bool { return value == nil }) {
 			return refuse("a row has NULL in the declared primary key")
 		}
-		rows.add(column.Insert, values)
-		for _, constant := range q.constants {
-			rows.values.Add(constant)
-		}
+		rows.add(column.Insert, values, q.constants)
 		if rows.size() >= q.chunkBytes {
 			next := rows.next()
 			if err := emit(rows, asStrings(key)); err != nil {

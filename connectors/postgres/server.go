@@ -156,9 +156,9 @@ func (s server) persist(ctx context.Context, try func() error) error {
 }
 
 // check runs a table's checks at submit, when nobody wants to wait for a server that is down.
-func (s server) check(ctx context.Context, checks func(*pgx.Conn) error) error {
+func (s server) check(ctx context.Context, checks func(*pgx.Conn) error, session ...string) error {
 	s.patience = min(s.patience, 3*time.Second)
-	return s.persist(ctx, func() error { return s.visit(ctx, checks) })
+	return s.persist(ctx, func() error { return s.visit(ctx, checks, session...) })
 }
 
 // passingStates are a lost connection, a deadlock, a want of resources, a shutdown, a lock or a slot that another

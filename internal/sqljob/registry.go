@@ -28,7 +28,7 @@ func Registry() connectors.Registry {
 	return connectors.Registry{
 		Connectors: []connectors.Connector{file.Connector(s3.Store()), stdio.Input(), stdio.Output(), http.Connector(),
 			socket.Connector(), datagen.Connector(), printsink.Connector(), blackhole.Connector(),
-			kafka.Connector(), kafka.UpsertConnector(), postgres.Connector()},
+			kafka.Connector(), kafka.UpsertConnector(), postgres.Connector(), postgres.CDCConnector()},
 		Formats: []connectors.Format{json.Format(), csv.Format(), parquet.Format(), raw.Format(), debezium.Format(), canal.Format(),
 			avro.Format(), avro.ConfluentFormat(), protobuf.Format()},
 	}
