@@ -60,8 +60,12 @@ func (c client) startJob(t *testing.T, dir, port string) *testkit.Process {
 	testkit.WriteFile(t, filepath.Join(dir, "job.sql"), `SET 'execution.checkpointing.interval' = '1 h';
 		CREATE TABLE posts (id INT NOT NULL, ts TIMESTAMP(3), WATERMARK FOR ts AS ts) WITH ('connector' = 'http', 'port' = '`+port+`',
 			'format' = 'json', 'token' = '`+token+`', 'max-body-size' = '1 KB', 'commit-interval' = '10 ms');
-		CREATE TABLE copies (id INT, ts TIMESTAMP(3)) WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json');
-		INSERT INTO copies SELECT id, window_start FROM TABLE(TUMBLE(TABLE posts, DESCRIPTOR(ts), INTERVAL '1' HOUR));`)
+		CREATE TABLE copies (id INT) WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json');
+		CREATE TABLE counts (n BIGINT) WITH ('connector' = 'blackhole');
+		EXECUTE STATEMENT SET BEGIN
+			INSERT INTO copies SELECT id FROM posts;
+			INSERT INTO counts SELECT COUNT(*) FROM TABLE(TUMBLE(TABLE posts, DESCRIPTOR(ts), INTERVAL '1' HOUR)) GROUP BY window_start, window_end;
+		END;`)
 	job := testkit.Start(t, dir, "run", "job.sql")
 	testkit.Eventually(t, "the job to listen", func() bool { return c.post("") == ok })
 	return job
