@@ -25,6 +25,7 @@ type partition struct {
 	current   delivery // What the steps are working on.
 	watermark int64
 	ticks     bool
+	stamps    bool // Its watermark follows the clock, so it is never idle.
 	stirred   bool // The steps are owed a signal, for rows or a tick since the last.
 	over      bool // The last barrier has passed.
 }
@@ -38,6 +39,7 @@ func (p *partition) openWith(operatorFor func(*dataflow.Node) operators.Operator
 	p.inlet, p.letters, p.journals = newInlet(p.taskActor), newDeadLetters(p.Generation, p.stage), map[*step]*snapshot.Journal{}
 	p.watermark, p.stirred = windowing.Beginning, true
 	p.ticks = slices.ContainsFunc(p.stage.Nodes, func(node *dataflow.Node) bool { return node.Ticks })
+	p.stamps = slices.ContainsFunc(p.stage.Nodes, func(node *dataflow.Node) bool { return node.Stamps })
 	if p.steps, err = p.newChain(p.stage, p.letters, operatorFor); err != nil {
 		return err
 	}
@@ -101,7 +103,7 @@ func (p *partition) proceed() (busy bool, err error) {
 }
 
 func (p *partition) begin() (busy bool, err error) {
-	p.outlet.setIdle(p.inlet.idle() && !p.ticks)
+	p.outlet.setIdle(p.inlet.idle() && !p.stamps)
 	switch p.current, busy = p.inlet.next(); {
 	case p.current.batch != nil:
 		if p.stirred = true; p.stage.Head().Exchange == dataflow.ByKey {

@@ -103,7 +103,7 @@ func (w Windowed[K, T]) validate() error {
 func (w Windowed[K, T]) plain(job *bridge.Job) bool {
 	p := w.policy
 	return p.Timed() && !p.Early() && p.LatenessMillis == 0 && w.trigger == nil && w.late == nil &&
-		p.Fixed.StepMillis <= p.Fixed.SizeMillis && (!p.ProcessingTime || job.Graph().Zone == time.UTC)
+		(!p.ProcessingTime || job.Graph().Zone == time.UTC)
 }
 
 // Aggregate gives the panes of an aggregate function over each key's windows. To use a pane's key and bounds, [Map] it.

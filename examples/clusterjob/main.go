@@ -93,9 +93,13 @@ func findVisits(byUser stream.Keyed[int64, Event]) stream.Stream[Summary] {
 	}
 	return stream.Process(byUser, "visits", stream.Handlers[int64, Event, Summary]{
 		OnRecord: func(c *stream.Context[int64, Summary], e Event) {
+			c.ExtendTimer("last", e.At.Add(pause)) // The end of input runs event time up to the latest timer.
 			hold(c, slices.SortedFunc(slices.Values(append(pending.Get(c), e)), func(a, b Event) int { return a.At.Compare(b.At) }))
 		},
-		OnTimer: func(c *stream.Context[int64, Summary], _ string) {
+		OnTimer: func(c *stream.Context[int64, Summary], timer string) {
+			if timer == "last" {
+				return
+			}
 			events := pending.Take(c)
 			visit, n := Summary{Start: events[0].At.Unix(), User: c.Key()}, firstVisit(events)
 			for _, e := range events[:n] {

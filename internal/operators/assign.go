@@ -54,7 +54,7 @@ func (a *AssignSlices) Push(b *column.Batch) error {
 	times := b.Columns[carried]
 	firsts, lasts := column.Resize(a.firsts.Ints, b.Len), column.Resize(a.lasts.Ints, b.Len)
 	a.firsts.Ints, a.lasts.Ints = firsts, lasts
-	careful, plain := b.HasOrigins() || times.MayHaveNulls(), a.Local || a.Clock.Zone == nil
+	careful, plain := b.HasOrigins() || times.MayHaveNulls() || a.slice.Empty(), a.Local || a.Clock.Zone == nil
 	for row, millis := range times.Ints {
 		if !plain || !a.span.Contains(millis) {
 			a.sliceOf(millis)
