@@ -4,6 +4,7 @@
 package http
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -42,7 +43,7 @@ func newSource(table connectors.Table) (_ connectors.Source, err error) {
 	host, port, format := options.String("hostname", "127.0.0.1"), options.Int("port", 0), textchunk.FormatOf(table)
 	s := &source{
 		address: net.JoinHostPort(host, strconv.FormatInt(port, 10)), path: options.String("path", "/"),
-		written: options.Written("hostname") + ":" + options.Written("port") + options.Written("path"),
+		written: cmp.Or(options.Written("hostname"), host) + ":" + options.Written("port") + options.Written("path"),
 		token:   options.String("token", ""), formatName: format.Name,
 		certificate: options.String("tls.certificate-file", ""), key: options.String("tls.key-file", ""),
 		maxBodyBytes: options.Bytes("max-body-size", 16<<20), maxWaitingBytes: options.Bytes("max-waiting-size", 64<<20),
