@@ -46,7 +46,8 @@ func newCDC(table connectors.Table) (connectors.Source, error) {
 	s.keywords["host"], s.keywords["port"] = options.Required("hostname"), options.String("port", defaultPort)
 	s.keywords["user"], s.password = options.Required("username"), options.String("password", "")
 	s.keywords["dbname"] = options.Required("database-name")
-	s.keywords["row_security"] = "off" // The log has every row, so a snapshot that a policy would filter is an error.
+	s.keywords["row_security"] = "off"    // The log has every row, so a snapshot that a policy would filter is an error.
+	s.keywords["statement_timeout"] = "0" // A snapshot is one query, and goes at the job's pace.
 	for _, keyword := range []string{"sslmode", "sslrootcert", "sslcert", "sslkey"} {
 		s.keywords[keyword] = options.String("debezium.database."+keyword, "")
 	}

@@ -70,6 +70,30 @@ func TestRunningJobFollowsChangesAndAdvancesAQuietSlot(t *testing.T) {
 	r.await(p, r.slotReaches(), "t")
 }
 
+func TestJobOutlivesItsOwnCrashesAndTheServers(t *testing.T) {
+	r := newRig(t, "")
+	var restart func()
+	r.Schema, restart = postgrestest.Own(t, 15533)
+	r.Exec(`CREATE TABLE t (id int PRIMARY KEY, n int) PARTITION BY RANGE (id); CREATE TABLE totals (kind int PRIMARY KEY, rows int8, total int8);
+		CREATE TABLE low PARTITION OF t FOR VALUES FROM (MINVALUE) TO (1000); CREATE TABLE high PARTITION OF t DEFAULT;
+		ALTER TABLE t REPLICA IDENTITY FULL; ALTER TABLE low REPLICA IDENTITY FULL; INSERT INTO t SELECT i, i FROM generate_series(1, 200000) i`)
+	script := r.changes("t", "id INT, n BIGINT") + r.table("totals", "kind INT PRIMARY KEY NOT ENFORCED, `rows` BIGINT, total BIGINT") +
+		"INSERT INTO totals SELECT MOD(ABS(id), 3), COUNT(*), SUM(n) FROM t GROUP BY MOD(ABS(id), 3);"
+	r.fails(script, "and the same for each partition")
+	r.Exec("ALTER TABLE high REPLICA IDENTITY FULL")
+	const change, totals = "UPDATE t SET id = -id, n = n + 1 WHERE id % 997 = 0", "SELECT abs(id) % 3, count(*), sum(n) FROM t GROUP BY 1 ORDER BY 1"
+	r.write("after-publish.kill", "")
+	r.start(script).Expect(t, -1)
+	r.Exec(change)
+	p := r.start(script)
+	for range 2 {
+		r.await(p, "TABLE totals ORDER BY 1", r.Rows(totals)...)
+		r.Exec(change)
+		restart()
+	}
+	r.await(p, "TABLE totals ORDER BY 1", r.Rows(totals)...)
+}
+
 func TestSlotIsAdvancedOnlyAtACommit(t *testing.T) {
 	r := newRig(t, notesTable+wholeRows)
 	script := r.measuring("0")

@@ -56,7 +56,8 @@ func (c *capture) follow(ctx context.Context, log *pgconn.PgConn) error {
 		}
 	}
 	c.end(nil)
-	for f.wait(ctx) == nil { // The last epoch has yet to commit.
+	for err == nil { // The last epoch has yet to commit.
+		err = f.wait(ctx)
 	}
 	return nil
 }

@@ -60,9 +60,9 @@ func (r *rig) changes(name, columns string, options ...string) string {
 	return declare(name, columns, append(options, "'connector' = 'postgres-cdc'")...)
 }
 
-// watched declares a folder of CSV files that never ends.
-func watched(name, columns string) string {
-	return declare(name, columns, "'connector' = 'filesystem', 'format' = 'csv', 'source.monitor-interval' = '50 ms', 'path' = '"+name+"'")
+// watched declares input, a folder of CSV files that never ends.
+func watched(columns string) string {
+	return declare("input", columns, "'connector' = 'filesystem', 'format' = 'csv', 'source.monitor-interval' = '50 ms', 'path' = 'input'")
 }
 
 func (r *rig) write(path, text string) { testkit.WriteFile(r.t, filepath.Join(r.dir, path), text) }

@@ -30,11 +30,12 @@ type server struct {
 
 const defaultPort = "5432"
 
-// newServer fixes the forms in which the server sends values, whatever its own defaults are.
+// textForms fixes how the server sends values, whatever its own defaults are. A pooler would refuse these at login.
+const textForms = `SET TimeZone = 'UTC'; SET DateStyle = ISO; SET IntervalStyle = iso_8601; SET bytea_output = hex; SET extra_float_digits = 3`
+
 func newServer(options *connectors.Options) server {
 	return server{options: options, patience: options.Duration("connection.max-retry-timeout", time.Minute), keywords: map[string]string{
-		"application_name": "millrace", "connect_timeout": "10", "client_encoding": "UTF8", "TimeZone": "UTC",
-		"DateStyle": "ISO", "IntervalStyle": "iso_8601", "bytea_output": "hex", "extra_float_digits": "3",
+		"application_name": "millrace", "connect_timeout": "10", "client_encoding": "UTF8",
 	}}
 }
 
@@ -107,6 +108,7 @@ func (s server) connect(ctx context.Context, session ...string) (*pgx.Conn, erro
 	}
 	config.Password = cmp.Or(s.password, config.Password)
 	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec // A prepared statement would outlive a change to its table.
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error { return conn.Exec(ctx, textForms).Close() }
 	for pair := range slices.Chunk(session, 2) {
 		config.RuntimeParams[pair[0]] = pair[1]
 	}
@@ -148,11 +150,18 @@ func (s server) persist(ctx context.Context, try func() error) error {
 		case !canPass(err):
 			err = backoff.Permanent(connectors.Permanent{Err: withDetail(err)})
 		case time.Since(failingSince) >= s.patience:
-			err = backoff.Permanent(fmt.Errorf("the database %w: %w", connectors.ErrUnreachable, err))
+			err = backoff.Permanent(unreachable(err))
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	if err != nil && ctx.Err() != nil { // The job is stopping, which is no fault of its own.
+		return unreachable(ctx.Err())
+	}
 	return s.options.Hide(err)
+}
+
+func unreachable(err error) error {
+	return fmt.Errorf("the database %w: %w", connectors.ErrUnreachable, err)
 }
 
 // check runs a table's checks at submit, when nobody wants to wait for a server that is down.
@@ -162,8 +171,8 @@ func (s server) check(ctx context.Context, checks func(*pgx.Conn) error, session
 }
 
 // passingStates are a lost connection, a deadlock, a want of resources, a shutdown, a lock or a slot that another
-// session holds, and a server that has become a standby.
-var passingStates = regexp.MustCompile(`^(08|40|53|57P|55P03|55006|25006)`)
+// session holds, a transaction left idle in a pause, and a server that has become a standby.
+var passingStates = regexp.MustCompile(`^(08|40|53|57P|55P03|55006|25P03|25006)`)
 
 func canPass(err error) bool {
 	if _, refused := errors.AsType[connectors.Permanent](err); refused {

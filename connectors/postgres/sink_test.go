@@ -19,7 +19,7 @@ func TestCommittedEpochOutlastsTheTransactionTimeout(t *testing.T) {
 			const ids, timeout = "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n", "options=-c%20idle_in_transaction_session_timeout%3D1s&"
 			r.write("input/1.csv", ids)
 			r.write(failpoint+".kill", "")
-			script := watched("input", "id INT") + strings.Replace(r.table("ids", "id INT"), "?", "?"+timeout, 1) + "INSERT INTO ids SELECT * FROM input;"
+			script := watched("id INT") + strings.Replace(r.table("ids", "id INT"), "?", "?"+timeout, 1) + "INSERT INTO ids SELECT * FROM input;"
 			if r.start(script).Expect(t, -1); failpoint != "after-publish" {
 				r.want(r.Rows("TABLE ids"))
 			}
@@ -81,6 +81,8 @@ var everyType = [][]string{
 	{"TIMESTAMP(3)", "timestamptz", "2024-06-01 10:00:00.123+02"},
 	{"TIMESTAMP_LTZ(6)", "timestamptz", "2024-03-31 02:30:00.000001+05:45"},
 	{"TIMESTAMP_LTZ(3)", "timestamp", "2024-01-31 02:30:00.5"},
+	{"INTERVAL DAY TO SECOND(3)", "interval", "-2 days -03:04:05.678", "00:00:00", "-00:00:00.5"},
+	{"INTERVAL YEAR TO MONTH", "interval", "-1 year -2 months"},
 	{"ARRAY<STRING>", "varchar[]", `{a,NULL,"NULL","","b \"c\\,}"}`, "{}"},
 	{"ARRAY<ARRAY<INT>>", "int4[]", "{{1,2},{NULL,4},{5,6}}", "{}"},
 	{"ARRAY<DECIMAL(4, 2)>", "numeric(4, 2)[]", "{1.25,-0.01}"},
@@ -131,7 +133,7 @@ func TestUpsertsAndDeletesWithAwkwardNames(t *testing.T) {
 			const table = `"Odd.""; --"`
 			r := newRig(t, `CREATE TABLE `+table+` ("a "" b" text PRIMARY KEY, total int8, place serial); CREATE TABLE log (word text)`)
 			option := "'sink.delivery-guarantee' = '" + guarantee + "'"
-			script := watched("input", "word STRING") + r.table("log", "word STRING", option) +
+			script := watched("word STRING") + r.table("log", "word STRING", option) +
 				declare("rare", "`a \" b` STRING PRIMARY KEY NOT ENFORCED, Total BIGINT", postgrestest.Options(r.Address, r.Name, table), option) +
 				`EXECUTE STATEMENT SET BEGIN INSERT INTO log SELECT * FROM input;
 					INSERT INTO rare SELECT word, COUNT(*) FROM input GROUP BY word HAVING COUNT(*) < 3; END;`
@@ -148,7 +150,7 @@ func TestUpsertsAndDeletesWithAwkwardNames(t *testing.T) {
 func TestRefusedEpochIsWrittenOnceTheTableIsMended(t *testing.T) {
 	r := newRig(t, "CREATE TABLE words (word varchar(3))")
 	r.write("input/1.csv", "ab\nmillrace\n")
-	script := watched("input", "word STRING") + r.table("words", "word STRING") + "INSERT INTO words SELECT * FROM input;"
+	script := watched("word STRING") + r.table("words", "word STRING") + "INSERT INTO words SELECT * FROM input;"
 	r.fails(script, "value too long", "--once")
 	r.Exec("ALTER TABLE words ALTER word TYPE text")
 	r.run(script, "--once")

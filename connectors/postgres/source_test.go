@@ -114,7 +114,7 @@ func TestLookupsSeeChangesUnlessCached(t *testing.T) {
 			r := newRig(t, "CREATE TABLE names (id int, name text); INSERT INTO names VALUES (1, 'old'), (2, 'x'), (2, 'y'), (2, 'hidden');"+
 				"CREATE TABLE named (n int, name text)")
 			r.write("input/1.csv", "1,1\n2,2\n3,3\n4,\n5,5000000000\n6,1\n")
-			p := r.start(watched("input", "n INT, id BIGINT, proc AS PROCTIME()") + r.table("names", "id INT, name STRING", c.options) + r.table("named", "n INT, name STRING") +
+			p := r.start(watched("n INT, id BIGINT, proc AS PROCTIME()") + r.table("names", "id INT, name STRING", c.options) + r.table("named", "n INT, name STRING") +
 				"INSERT INTO named SELECT n, name FROM input i LEFT JOIN names FOR SYSTEM_TIME AS OF proc AS d ON d.id = i.id AND name <> 'hidden';")
 			r.await(p, "TABLE named ORDER BY 1, 2", "1|old", "2|x", "2|y", "3|NULL", "4|NULL", "5|NULL", "6|old")
 			r.Exec("UPDATE names SET name = 'new'; INSERT INTO names VALUES (3, 'new')")
@@ -128,6 +128,6 @@ func TestLookupByTextMatchesOnlyTheSameText(t *testing.T) {
 	const id = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
 	r := newRig(t, "CREATE TABLE t (id uuid, word varchar(4), day date, n int); INSERT INTO t VALUES ('"+id+"', 'mill', '2024-01-31', 7)")
 	r.write("input/1.csv", fmt.Sprintf("%s,mill,2024-01-31\n%s,mill,2024-01-31\nnonsense,mill,2024-01-31\n%[1]s,millrace,2024-01-31\n", id, strings.ToUpper(id)))
-	r.want(r.run(watched("input", "id STRING, word STRING, d DATE, proc AS PROCTIME()")+r.table("t", "id STRING, word VARCHAR(4), `day` DATE, n INT")+
+	r.want(r.run(watched("id STRING, word STRING, d DATE, proc AS PROCTIME()")+r.table("t", "id STRING, word VARCHAR(4), `day` DATE, n INT")+
 		"SELECT n FROM input i JOIN t FOR SYSTEM_TIME AS OF proc ON t.id = i.id AND t.word = i.word AND t.`day` = i.d;", "--once"), "7")
 }

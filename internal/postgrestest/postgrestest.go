@@ -19,7 +19,10 @@ import (
 const Variable = "MILLRACE_POSTGRES"
 
 // The server's superuser.
-const User, Password = "admin", "admin-secret"
+const (
+	User     = "admin"
+	Password = "admin-secret"
+)
 
 // Schema is where one test keeps its tables. It belongs to one goroutine.
 type Schema struct {
