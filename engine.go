@@ -97,11 +97,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 // own stream.DataDir and stream.Logger are not used.
 func (e *Engine) Start(job *stream.Job) (*Run, error) {
 	core := (*bridge.Job)(job)
-	graph, err := core.Build()
-	if err != nil {
-		return nil, err
-	}
-	return e.start(graph.Name, core.Config().Options, core.Run)
+	return e.start(core.Graph().Name, core.Config().Options, core.Prepare)
 }
 
 // StartSQL runs a script of one INSERT, or one statement set, in the background. Its state is kept under name, and
@@ -111,12 +107,12 @@ func (e *Engine) StartSQL(name, script string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.start(name, engine.Options{}, func(ctx context.Context, options engine.Options) actors.Outcome {
-		return engine.Run(ctx, graph, options)
+	return e.start(name, engine.Options{}, func(options engine.Options) (bridge.Runner, error) {
+		return func(ctx context.Context) actors.Outcome { return engine.Run(ctx, graph, options) }, nil
 	})
 }
 
-func (e *Engine) start(name string, options engine.Options, execute func(context.Context, engine.Options) actors.Outcome) (*Run, error) {
+func (e *Engine) start(name string, options engine.Options, prepare func(engine.Options) (bridge.Runner, error)) (*Run, error) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	switch earlier := e.runs[name]; {
@@ -127,16 +123,20 @@ func (e *Engine) start(name string, options engine.Options, execute func(context
 	case earlier != nil && !earlier.ended():
 		return nil, fmt.Errorf("job %q is already running", name)
 	}
-	ctx, stop := context.WithCancel(e.ctx)
-	run := &Run{stop: stop, done: make(chan struct{})}
+	run := &Run{done: make(chan struct{})}
 	options.Name, options.Store, options.System, options.Tuning = name, e.store, e.config.System, e.config.tuning()
 	options.DeadLetterDir = filepath.Join(cmp.Or(e.config.DataDir, ".millrace"), "dead-letters", name)
 	options.Log, options.Progress = e.config.logger().With("job", name), run.note
-	e.runs[name] = run
+	execute, err := prepare(options) // Before Start returns, so that an inbox already waits for this run.
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(e.ctx)
+	e.runs[name], run.stop = run, stop
 	e.running.Go(func() {
 		defer close(run.done)
 		defer stop()
-		outcome := execute(ctx, options)
+		outcome := execute(ctx)
 		if run.note(outcome.Progress); outcome.Err != nil {
 			options.Log.Error("job has failed", "error", outcome.Err)
 		}

@@ -114,6 +114,25 @@ func TestAnEngineRunsJobsSideBySideInTheApplicationsOwnActorSystem(t *testing.T)
 	wantNoOpenFiles(t, dir)
 }
 
+func TestAnInboxIsReadyOnceItsJobHasBeenStartedAgain(t *testing.T) {
+	engine := must(millrace.Open(t.Context(), millrace.Config{DataDir: t.TempDir()}))(t)
+	var inbox stream.Inbox[int]
+	job, sum := stream.NewJob("sum"), 0
+	stream.From(job, "numbers", inbox.Source()).To("add", stream.Each(stream.AtOnce, func(_ context.Context, n int) error {
+		sum += n
+		return nil
+	}))
+	for n := range 4 {
+		run := must(engine.Start(job))(t)
+		if err := errors.Join(inbox.Send(t.Context(), n), run.Stop()); err != nil {
+			t.Error(err)
+		}
+	}
+	if err := engine.Close(); err != nil || sum != 6 {
+		t.Errorf("got %d and %v", sum, err)
+	}
+}
+
 func TestEmbeddedNodesRunCompiledInJobs(t *testing.T) {
 	dir, seed := t.TempDir(), testkit.FreeAddress(t)
 	var nodes []*millrace.Node

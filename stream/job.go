@@ -87,6 +87,15 @@ func IdleTimeout(timeout time.Duration) Option {
 	}}
 }
 
+// StopTimeout sets how long a job that is told to stop waits for its last epoch. Then it cancels the contexts that its
+// steps and sinks were given, and fails. The default is 30 s.
+func StopTimeout(timeout time.Duration) Option {
+	return Option{func(job *bridge.Job) error {
+		job.Config().StopTimeout = timeout
+		return checkLength("the stop timeout", timeout)
+	}}
+}
+
 // Logger takes the job's warnings, such as that of its first late value. The default is [slog.Default].
 func Logger(log *slog.Logger) Option {
 	return setting(func(job *bridge.Job) { job.Config().Log = log })

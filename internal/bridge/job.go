@@ -54,7 +54,8 @@ type Watcher func(durable bool) (ended func(error), err error)
 func NewJob(name string) *Job {
 	settings := dataflow.DefaultSettings()
 	settings.Name, settings.Zone, settings.FutureTolerance = name, time.UTC, time.Hour
-	return &Job{graph: dataflow.NewJob(settings), names: map[string]bool{}}
+	config := Config{Options: engine.Options{StopTimeout: 30 * time.Second}}
+	return &Job{graph: dataflow.NewJob(settings), config: config, names: map[string]bool{}}
 }
 
 // Graph returns the graph so far, to add nodes to or to change its settings.
@@ -100,9 +101,8 @@ func (j *Job) Build() (*dataflow.Job, error) {
 	return j.graph, nil
 }
 
-// Start tells the job's watchers that a run is starting, for a caller that runs the graph in its own way. Unless it
-// fails, ended must be called with the run's outcome.
-func (j *Job) Start(durable bool) (ended func(error), err error) {
+// claim tells the job's watchers that a run is starting. Unless it fails, ended must be called with the run's outcome.
+func (j *Job) claim(durable bool, fault error) (ended func(error), err error) {
 	if j.running.Swap(true) {
 		return nil, fmt.Errorf("job %q is already running", j.graph.Name)
 	}
@@ -114,6 +114,7 @@ func (j *Job) Start(durable bool) (ended func(error), err error) {
 		j.running.Store(false)
 	}
 	_, err = j.Build()
+	err = cmp.Or(err, fault)
 	for _, watcher := range j.watchers {
 		end, refusal := watcher(durable)
 		ends, err = append(ends, end), cmp.Or(err, refusal)
@@ -124,20 +125,35 @@ func (j *Job) Start(durable bool) (ended func(error), err error) {
 	return ended, err
 }
 
-// Run runs the job in this process with a caller's options, as [engine.Run] does. Its state is under the job's name
-// unless they give another.
-func (j *Job) Run(ctx context.Context, options engine.Options) actors.Outcome {
+// Runner runs a job as [engine.Run] does.
+type Runner func(context.Context) actors.Outcome
+
+// Prepare readies the job's sources and sinks for a run in this process, and returns what must then be called, once.
+// Its state is under the job's name unless the options give another.
+func (j *Job) Prepare(options engine.Options) (Runner, error) {
+	var fault error
 	if options.Once && options.Store == nil {
-		return actors.Outcome{Err: fmt.Errorf("job %q runs once, and needs a data directory to leave its open windows in", j.graph.Name)}
+		fault = fmt.Errorf("job %q runs once, and needs a data directory to leave its open windows in", j.graph.Name)
 	}
-	ended, err := j.Start(options.Store != nil)
+	ended, err := j.claim(options.Store != nil, fault)
+	if err != nil {
+		return nil, err
+	}
+	options.Name = cmp.Or(options.Name, j.graph.Name)
+	return func(ctx context.Context) actors.Outcome {
+		outcome := engine.Run(ctx, j.graph, options)
+		ended(outcome.Err)
+		return outcome
+	}, nil
+}
+
+// Run prepares the job and runs it with a caller's options.
+func (j *Job) Run(ctx context.Context, options engine.Options) actors.Outcome {
+	run, err := j.Prepare(options)
 	if err != nil {
 		return actors.Outcome{Err: err}
 	}
-	options.Name = cmp.Or(options.Name, j.graph.Name)
-	outcome := engine.Run(ctx, j.graph, options)
-	ended(outcome.Err)
-	return outcome
+	return run(ctx)
 }
 
 // RunAlone runs the job with its own [Config].
@@ -148,9 +164,7 @@ func (j *Job) RunAlone(ctx context.Context) (outcome actors.Outcome) {
 	if dir != "" && j.Err() == nil {
 		var err error
 		if options.Store, err = snapshot.Open(filepath.Join(dir, "snapshots")); err != nil {
-			if ended, refusal := j.Start(true); refusal == nil {
-				ended(err)
-			}
+			_, err = j.claim(true, err)
 			return actors.Outcome{Err: err}
 		}
 		defer func() { outcome.Err = cmp.Or(outcome.Err, options.Store.Close()) }()

@@ -31,6 +31,7 @@ type Options struct {
 	Parallelism int                // 0 takes the job's own setting, or else the number of cores.
 	Once        bool               // Read what is there now, commit, and leave windows open.
 	DropState   bool               // Go on even though some saved state does not fit the job.
+	StopTimeout time.Duration      // How long a stop waits for its epoch; 0 is for ever.
 	System      *actor.ActorSystem // Nil makes one.
 	Tuning      actors.Tuning
 	Log         *slog.Logger
@@ -84,6 +85,12 @@ func Run(ctx context.Context, job *dataflow.Job, options Options) actors.Outcome
 	}
 	slow := time.AfterFunc(time.Second, func() { host.Log.Info("stopping, once the output that is under way has been written and committed") })
 	defer slow.Stop()
+	if limit := options.StopTimeout; limit > 0 {
+		stuck := time.AfterFunc(limit, func() {
+			coordinator.Abandon(fmt.Errorf("its last epoch had not finished %s after it was told to stop; a step or a sink may be blocked", limit))
+		})
+		defer stuck.Stop()
+	}
 	return <-coordinator.Done
 }
 
