@@ -40,7 +40,7 @@ func eachValue[T any](delivery Delivery, f func(context.Context, T) error) callb
 }
 
 // Into sends each value on a channel, and closes it when the job's run ends, however it does. Receive until then: a
-// full channel holds the job back, even from stopping.
+// full channel holds the job back, even from stopping until its [StopTimeout]. On a cluster it is never closed.
 func Into[T any](delivery Delivery, ch chan<- T) Sink[T] {
 	closed := make(chan struct{})
 	sink := eachValue(delivery, func(ctx context.Context, value T) error {
@@ -51,6 +51,7 @@ func Into[T any](delivery Delivery, ch chan<- T) Sink[T] {
 			return ctx.Err()
 		}
 	})
+	sink.local = "a Go channel"
 	end := sync.OnceFunc(func() { close(closed); close(ch) })
 	sink.onRun = func(bool) (func(error), error) {
 		select {
@@ -88,6 +89,7 @@ type callback[T any] struct {
 	delivery Delivery
 	take     func(context.Context, Transaction, []T) error
 	onRun    bridge.Watcher
+	local    string // What it writes to, if other code in its process reads that.
 
 	name  string
 	codec *govalue.Codec[T]
@@ -105,6 +107,14 @@ func sinkOf[T any](sink callback[T]) Sink[T] {
 func (c callback[T]) String() string            { return "the Go code of " + bridge.Where(c.name) }
 func (callback[T]) Mode() connectors.OutputMode { return connectors.Append }
 func (c callback[T]) Transactional() bool       { return c.delivery == OnCommit }
+
+// CheckCluster implements [connectors.Homebound].
+func (c callback[T]) CheckCluster(pinned bool) error {
+	if c.local != "" && !pinned {
+		return needsNode(c.local)
+	}
+	return nil
+}
 
 func (c callback[T]) watch(durable bool) (func(error), error) { return watchWith(c.onRun, durable) }
 

@@ -45,9 +45,13 @@ func (f *feed[T, P]) Replayable() bool { return f.replayable }
 // CheckCluster implements [connectors.Homebound].
 func (f *feed[T, P]) CheckCluster(pinned bool) error {
 	if f.local && !pinned {
-		return fmt.Errorf(`%s is in one process; name its node with With("node", NAME)`, f.kind)
+		return needsNode("it")
 	}
 	return nil
+}
+
+func needsNode(what string) error {
+	return fmt.Errorf(`%s is in one process; name its node with With("node", NAME)`, what)
 }
 
 func (f *feed[T, P]) watch(durable bool) (func(error), error) { return watchWith(f.onRun, durable) }

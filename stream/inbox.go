@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/govalue"
@@ -18,6 +19,7 @@ var ErrStopped = errors.New("the inbox's job has stopped")
 type Inbox[T any] struct {
 	once     sync.Once
 	arrivals chan *parcel
+	claimed  atomic.Bool
 
 	mutex   sync.Mutex
 	stopped chan struct{} // Closed from the end of a run until the next is built or started.
@@ -94,19 +96,29 @@ func (in *Inbox[T]) stopError() error {
 }
 
 // Sink returns a sink by which another job feeds the inbox's, exactly once.
-func (in *Inbox[T]) Sink() Sink[T] { return ExactlyOnce(in) }
+func (in *Inbox[T]) Sink() Sink[T] {
+	return sinkOf(callback[T]{delivery: OnCommit, local: "an inbox", take: in.Commit})
+}
 
 // Source returns the source of the inbox's values.
 func (in *Inbox[T]) Source() Source[T] {
 	in.reopen()
 	return feed[T, inboxPosition]{kind: "an inbox", endless: true, replayable: true, urgent: true, local: true,
-		produce: in.produce, committed: in.committed,
-		onRun: func(durable bool) (func(error), error) {
-			if in.reopen(); !durable {
-				return in.stop, errors.New("a job with an inbox needs a data directory, or nothing that is sent to it is durable")
-			}
-			return in.stop, nil
-		}}.source()
+		produce: in.produce, committed: in.committed, onRun: in.claim}.source()
+}
+
+// claim gives the inbox to one source of one run. With two, the epoch of one would answer for the parcels of the other.
+func (in *Inbox[T]) claim(durable bool) (ended func(error), err error) {
+	if in.claimed.Swap(true) {
+		return func(error) {}, errors.New("an inbox can be read by only one source of one job at a time")
+	}
+	if in.reopen(); !durable {
+		err = errors.New("a job with an inbox needs a data directory, or nothing that is sent to it is durable")
+	}
+	return func(cause error) {
+		in.stop(cause)
+		in.claimed.Store(false)
+	}, err
 }
 
 func (in *Inbox[T]) reopen() {

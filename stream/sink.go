@@ -56,7 +56,7 @@ var errLeftLoop = errors.New("the loop over its results has ended")
 
 func (s Stream[T]) results(ctx context.Context, delivery Delivery) iter.Seq2[T, error] {
 	batches, verdicts := make(chan []T), make(chan error)
-	s.To("results", sinkOf(callback[T]{delivery: delivery, take: func(_ context.Context, _ Transaction, values []T) error {
+	s.To("results", sinkOf(callback[T]{delivery: delivery, local: "a loop over results", take: func(_ context.Context, _ Transaction, values []T) error {
 		batches <- values
 		return <-verdicts
 	}}))
