@@ -289,3 +289,20 @@ func TestStepsShareNoMutableValue(t *testing.T) {
 	a.Want([]int{-1}, []int{-2})
 	b.Want([]int{-1}, []int{-2}, []int{1}, []int{2})
 }
+
+func TestStateThatIsWrittenOnceItsTTLIsTakenAwayStays(t *testing.T) {
+	count := stream.ValueState[int]("count", stream.TTL(time.Minute))
+	h := streamtest.New(t, func(s stream.Stream[int]) stream.Stream[int] {
+		return stream.Process(stream.KeyBy(s, itself), "count", stream.Handlers[int, int, int]{OnRecord: func(c *stream.Context[int, int], _ int) {
+			count.Set(c, count.Get(c)+1)
+			c.Emit(count.Get(c))
+		}})
+	})
+	h.Send(0, 7)
+	count = stream.ValueState[int]("count")
+	h.Restart()
+	h.Send(0, 7)
+	h.AdvanceClock(time.Hour)
+	h.Send(0, 7)
+	h.Want(1, 2, 3)
+}

@@ -66,6 +66,8 @@ func (h *handle[T]) write(c Scope) *T {
 	op := c.operator()
 	if h.ttlMillis > 0 {
 		op.SetTimer(process.Timer{Name: h.name, Expiry: true, Clock: process.ProcessingTime, Due: op.Now() + h.ttlMillis})
+	} else {
+		op.CancelExpiry(h.name) // An earlier version of the job can have had a TTL.
 	}
 	return process.Find(op, h.name, h.codec, true)
 }

@@ -59,5 +59,5 @@ func find[T any](cells *[]cell, name string, codec *govalue.Codec[T], create boo
 func (o *Operator) Clear(name string) {
 	e := &o.entries[o.slot]
 	e.cells = slices.DeleteFunc(e.cells, func(c cell) bool { return c.name == name })
-	o.cancel(o.timers[timerID{o.slot, true, name}])
+	o.CancelExpiry(name)
 }

@@ -44,6 +44,9 @@ func (o *Operator) Timer(name string) (Timer, bool) {
 // CancelTimer unsets the user's timer with a name.
 func (o *Operator) CancelTimer(name string) { o.cancel(o.timers[timerID{o.slot, false, name}]) }
 
+// CancelExpiry lets some state of the key in hand stay.
+func (o *Operator) CancelExpiry(name string) { o.cancel(o.timers[timerID{o.slot, true, name}]) }
+
 func (s *store) set(slot int32, t Timer) {
 	id := timerID{slot, t.Expiry, t.Name}
 	old := s.timers[id]
