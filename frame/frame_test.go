@@ -259,3 +259,23 @@ func Example() {
 	}](context.Background(), slow))
 	// Output: [{DE 2} {IN 1}] <nil>
 }
+
+func TestCollectRefusesAJobThatResumes(t *testing.T) {
+	f := newFixture(t)
+	f.job.Set(stream.DataDir(t.TempDir()))
+	if _, err := Collect[shop](t.Context(), f.shops); err == nil || !strings.Contains(err.Error(), "data directory") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAWatermarkLeavesEarlierFramesAsTheyAre(t *testing.T) {
+	f := newFixture(t)
+	timed := f.shops.WithColumn("at", Lit(time.Unix(1, 0))).WithWatermark("at", 0)
+	if got := text(t, f.shops.Union(timed)); got != "inn Hay; inn Hay; mill Ely; mill Ely" {
+		t.Errorf("got %s", got)
+	}
+	f.shops.WithColumn("at", Lit(time.Unix(2, 0))).WithWatermark("at", time.Hour)
+	if err := f.job.Err(); err == nil || !strings.Contains(err.Error(), "already has a watermark") {
+		t.Errorf("a second watermark gave %v", err)
+	}
+}

@@ -20,13 +20,14 @@ type table struct {
 	spec     connectors.Spec
 	stored   []types.Field
 	computed []Column
+	timed    *bool // It has been given its watermark, by this frame or another.
 }
 
 func (t *table) with(computed Column) *table {
 	if t == nil {
 		return nil
 	}
-	return &table{t.name, t.spec, t.stored, append(slices.Clip(t.computed), computed)}
+	return &table{t.name, t.spec, t.stored, append(slices.Clip(t.computed), computed), t.timed}
 }
 
 // Read returns the rows of a source, whose columns are the fields of T. SQL knows the table by its name, and so does
@@ -39,7 +40,7 @@ func Read[T any](s *Session, name string, source connectors.Input[T]) Frame {
 	if !s.check(err) {
 		return Frame{session: s}
 	}
-	t := &table{name: name, spec: connectors.Spec(source), stored: columns.Fields}
+	t := &table{name: name, spec: connectors.Spec(source), stored: columns.Fields, timed: new(bool)}
 	f := s.declare(t)
 	f.table = t
 	return f
@@ -54,12 +55,13 @@ func (s *Session) declare(t *table, constraints ...string) Frame {
 		elements = append(elements, quote(computed.name)+" AS "+computed.text)
 	}
 	s.createTable(t.name, t.spec, append(elements, constraints...))
-	return s.Table(t.name)
+	whole := s.Table(t.name)
+	return whole.Select(whole.all()...) // By name, since a watermark can bring more columns to the table later.
 }
 
 // WithWatermark makes a time column the rows' event time, in milliseconds, and says how far out of order they can be.
 // It follows [Read], with at most some new columns from [Frame.WithColumn] in between, since a watermark belongs to
-// each split of a source.
+// each split of a source. For the same reason a source has only one, which all of its frames share.
 func (f Frame) WithWatermark(name string, maxDelay time.Duration) Frame {
 	at := f.place(name)
 	if at < 0 {
@@ -70,6 +72,11 @@ func (f Frame) WithWatermark(name string, maxDelay time.Duration) Frame {
 			"for a source in this process, give it to stream.From with a stream.EventTime, and use FromStream"))
 		return f
 	}
+	if *f.table.timed {
+		f.session.check(fmt.Errorf("%s already has a watermark; for another, Read it again under another name", quote(f.table.name)))
+		return f
+	}
+	*f.table.timed = true
 	t := *f.table
 	t.stored, t.computed = slices.Clone(t.stored), slices.Clone(t.computed)
 	if inMillis := f.columns[at].Type; inMillis.IsTimestamp() && inMillis.Precision > 3 {

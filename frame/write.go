@@ -2,6 +2,7 @@ package frame
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -117,8 +118,12 @@ func ToStream[T any](f Frame, name string) stream.Stream[T] {
 }
 
 // Collect runs the job to the end of its input, and returns the table that the frame is left with. Its rows are
-// matched to T as for [Write].
+// matched to T as for [Write]. Each call runs all of the job from the start, with any other output that it has, so the
+// job must have no data directory.
 func Collect[T any](ctx context.Context, f Frame) ([]T, error) {
+	if f.session.job.Config().DataDir != "" {
+		return nil, errors.New("a job with a data directory resumes, so Collect would miss rows; use Write, or a job without one")
+	}
 	f, columns := shape[T](f)
 	rows := &collector[T]{columns: columns}
 	if planned := f.plan(); f.session.job.Err() == nil {
@@ -148,6 +153,7 @@ func (*collector[T]) Publish([][]byte) error        { return nil }
 func (*collector[T]) Close(bool) error              { return nil }
 
 func (c *collector[T]) Open(context.Context, connectors.WriteRequest) (connectors.Writer, error) {
+	c.table = nil // That of an earlier run is the caller's.
 	return c, nil
 }
 
