@@ -52,6 +52,14 @@ const (
 	OriginRecord
 )
 
+// RowWatermark returns the watermark that a row is judged by: the greater of an operator's and its split's.
+func (b *Batch) RowWatermark(row int, operators int64) int64 {
+	if !b.HasOrigins() || b.Origins.IsNull(row) {
+		return operators
+	}
+	return max(operators, b.Origins.Children[OriginWatermark].Ints[row])
+}
+
 // NewBatch returns an empty batch with columns of the given types.
 func NewBatch(columns []types.Type) *Batch {
 	return &Batch{Columns: NewVectors(columns)}

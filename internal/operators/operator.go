@@ -39,14 +39,6 @@ type Env struct {
 	Context context.Context
 }
 
-// rowWatermark returns the watermark that a row is judged by: the greater of the operator's and its split's.
-func rowWatermark(b *column.Batch, row int, operators int64) int64 {
-	if !b.HasOrigins() || b.Origins.IsNull(row) {
-		return operators
-	}
-	return max(operators, b.Origins.Children[column.OriginWatermark].Ints[row])
-}
-
 // timeless is embedded by operators that signals mean nothing to.
 type timeless struct{}
 
@@ -101,7 +93,7 @@ func (p *progress) Watermark() int64 {
 
 // judge returns the watermark, on the wall clock, that a row is judged by.
 func (p *progress) judge(b *column.Batch, row int) int64 {
-	if watermark := rowWatermark(b, row, p.watermark); watermark > p.watermark {
+	if watermark := b.RowWatermark(row, p.watermark); watermark > p.watermark {
 		return max(p.local, p.clock.Watermark(watermark))
 	}
 	return p.local

@@ -250,21 +250,5 @@ func (s *paneState) Save(saver state.Saver) {
 
 // Restore implements [state.Keyed].
 func (s *paneState) Restore(section state.Section) error {
-	var seen column.Bitmap
-	for b, err := range section.Batches {
-		if err != nil {
-			return err
-		}
-		var rows []int32
-		for row, id := range b.Columns[len(s.Keys)+len(s.Calls)].Ints {
-			if !seen.Has(int(id)) && b.Change(row) != column.Delete {
-				rows = append(rows, int32(row))
-			}
-			seen.Add(int(id))
-		}
-		if err := s.load(b, rows); err != nil {
-			return err
-		}
-	}
-	return nil
+	return state.EachLiving(section, func(b *column.Batch) []int64 { return b.Columns[len(s.Keys)+len(s.Calls)].Ints }, s.load)
 }

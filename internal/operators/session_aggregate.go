@@ -209,21 +209,5 @@ func (s *sessionState) Save(saver state.Saver) {
 
 // Restore implements [state.Keyed].
 func (s *sessionState) Restore(section state.Section) error {
-	var seen column.Bitmap
-	for b, err := range section.Batches {
-		if err != nil {
-			return err
-		}
-		var rows []int32
-		for row, id := range b.Columns[len(b.Columns)-3].Ints {
-			if !seen.Has(int(id)) && b.Change(row) != column.Delete {
-				rows = append(rows, int32(row))
-			}
-			seen.Add(int(id))
-		}
-		if err := s.load(b, rows); err != nil {
-			return err
-		}
-	}
-	return nil
+	return state.EachLiving(section, func(b *column.Batch) []int64 { return b.Columns[len(b.Columns)-3].Ints }, s.load)
 }

@@ -62,7 +62,7 @@ func (s *Sort) Push(b *column.Batch) error {
 	}
 	s.rows = s.rows[:0]
 	for row, millis := range times.Ints {
-		switch watermark := rowWatermark(b, row, s.watermark); {
+		switch watermark := b.RowWatermark(row, s.watermark); {
 		case !times.IsNull(row) && millis > watermark:
 			s.rows = append(s.rows, int32(row))
 		case !times.IsNull(row) && watermark-millis < s.GraceMillis:

@@ -96,28 +96,39 @@ func Replay(section Section, load func(*column.Batch) error) error {
 
 func readLiving(section Section) (*column.Batch, error) {
 	living := new(column.Batch)
-	var seen column.Bitmap
-	var rows []int32
-	for b, err := range section.Batches {
-		if err != nil {
-			return nil, err
-		}
+	items := func(b *column.Batch) []int64 { return b.Columns[len(b.Columns)-1].Ints }
+	return living, EachLiving(section, items, func(b *column.Batch, rows []int32) error {
 		if living.Columns == nil {
 			living.ResetLike(b)
-		}
-		rows = rows[:0]
-		for row, item := range b.Columns[len(b.Columns)-1].Ints {
-			if !seen.Has(int(item)) && b.Change(row) != column.Delete {
-				rows = append(rows, int32(row))
-			}
-			seen.Add(int(item))
 		}
 		for i, v := range living.Columns {
 			v.AppendRows(b.Columns[i], rows)
 		}
 		living.Len += len(rows)
+		return nil
+	})
+}
+
+// EachLiving reads a section whose rows are of numbered items. It gives load the newest row of each item, unless that
+// deletes it.
+func EachLiving(section Section, items func(*column.Batch) []int64, load func(b *column.Batch, rows []int32) error) error {
+	var seen column.Bitmap
+	for b, err := range section.Batches {
+		if err != nil {
+			return err
+		}
+		var rows []int32
+		for row, item := range items(b) {
+			if !seen.Has(int(item)) && b.Change(row) != column.Delete {
+				rows = append(rows, int32(row))
+			}
+			seen.Add(int(item))
+		}
+		if err := load(b, rows); err != nil {
+			return err
+		}
 	}
-	return living, nil
+	return nil
 }
 
 func loadRows(from *column.Batch, rows []int32, load func(*column.Batch) error) error {

@@ -120,7 +120,7 @@ func (j *Interval) judge(b *column.Batch) error {
 	var err error
 	late, span := j.subset[:0], max(j.reach[left]+j.reach[right], 0)
 	isLate := func(row int32) bool {
-		j.froms[row] = max(j.times[row], rowWatermark(b, int(row), j.watermark))
+		j.froms[row] = max(j.times[row], b.RowWatermark(int(row), j.watermark))
 		if j.froms[row] <= j.times[row]+span || b.Columns[j.Inputs[b.Input].Time].IsNull(int(row)) {
 			return false
 		}

@@ -146,11 +146,3 @@ func (c *core) restore(section state.Section, each func(input int, id int32)) er
 	}
 	return nil
 }
-
-// rowWatermark returns the watermark that a row is judged by: the greater of the operator's and its split's.
-func rowWatermark(b *column.Batch, row int, watermark int64) int64 {
-	if b.HasOrigins() && !b.Origins.IsNull(row) {
-		watermark = max(watermark, b.Origins.Children[column.OriginWatermark].Ints[row])
-	}
-	return watermark
-}

@@ -56,7 +56,7 @@ func (t *Temporal) Push(b *column.Batch) error {
 	t.ids = store.Add(t.ids, b, t.usable)
 	for i, id := range t.ids {
 		row := int(t.usable[i])
-		store.Notes[turnNote][id] = max(b.Columns[place].Ints[row], rowWatermark(b, row, t.watermark))
+		store.Notes[turnNote][id] = max(b.Columns[place].Ints[row], b.RowWatermark(row, t.watermark))
 		if b.Change(row) == column.Delete {
 			store.Notes[deletesNote][id] = 1
 		}
