@@ -22,6 +22,13 @@ func (n *Node) Refs() []*expr.Expr {
 // Calc keeps the rows where filter, unless it is nil, is TRUE, and computes columns from them. Without names, the
 // columns are named by their expressions.
 func (n *Node) Calc(filter *expr.Expr, columns []*expr.Expr, names ...string) *Node {
+	if n.Updating && (expr.Varies(filter) || slices.ContainsFunc(columns, expr.Varies)) {
+		return n.recalledCalc(filter, columns, names)
+	}
+	return n.calc(filter, columns, names)
+}
+
+func (n *Node) calc(filter *expr.Expr, columns []*expr.Expr, names []string) *Node {
 	fields := fieldsOf(columns)
 	for i, name := range names {
 		fields[i].Name = name

@@ -136,6 +136,9 @@ func (e *Expr) Function() string {
 // Deterministic reports whether the same row always gives the same value.
 func (e *Expr) Deterministic() bool { return e.variation == function.Fixed }
 
+// Varies reports whether e, which may be nil, is not deterministic.
+func Varies(e *Expr) bool { return e != nil && !e.Deterministic() }
+
 // Columns yields each column that e reads, once, in rising order.
 func (e *Expr) Columns() iter.Seq[int] { return slices.Values(e.columns) }
 

@@ -9,6 +9,9 @@ import (
 	"github.com/millrace-engine/millrace/internal/sql/plan"
 )
 
+const varyingCondition = "this join's rows can be retracted, and its condition could then come out differently, as NOW() and RAND() do; " +
+	"select that value in a subquery of one side, or test it in WHERE"
+
 func (p *planner) join(n *plan.Node, op plan.Join) (flow, error) {
 	left, err := p.exact(n.Inputs[0])
 	if err != nil {
@@ -23,6 +26,8 @@ func (p *planner) join(n *plan.Node, op plan.Join) (flow, error) {
 	switch {
 	case op.AsOf != nil:
 		return temporalJoin(n, op, left, right)
+	case (left.Updating || right.Updating) && expr.Varies(on.Condition):
+		return flow{}, n.Pos.Errorf(varyingCondition)
 	case p.job.Batch, pairing.End < 0 && pairing.Interval == nil:
 		return flowOf(n, left.Join(right, on, op.TTL[0], op.TTL[1])), nil
 	case left.Updating || right.Updating:
@@ -74,6 +79,9 @@ func isWidened(e *expr.Expr, column int) bool {
 func (p *planner) lookup(n *plan.Node, op plan.Lookup, input flow) (flow, error) {
 	if len(op.Keys) == 0 {
 		return flow{}, n.Pos.Errorf("a lookup join needs a key; in ON, equate a column of the table with a value from the stream")
+	}
+	if input.node.Updating && expr.Varies(op.Condition) {
+		return flow{}, n.Pos.Errorf(varyingCondition)
 	}
 	side := newPlanner(dataflow.NewJob(p.job.Settings), false, n.Inputs[1])
 	table, err := side.plan(n.Inputs[1])

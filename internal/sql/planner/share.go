@@ -24,7 +24,7 @@ func (p *planner) once(input *dataflow.Node, kind string, exprs []*expr.Expr, bu
 		}
 	}
 	node := build()
-	if !slices.ContainsFunc(exprs, func(e *expr.Expr) bool { return e != nil && !e.Deterministic() }) {
+	if !slices.ContainsFunc(exprs, expr.Varies) {
 		p.steps[input] = append(p.steps[input], step{kind, exprs, node})
 	}
 	return node

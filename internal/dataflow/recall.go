@@ -1,0 +1,38 @@
+package dataflow
+
+import (
+	"slices"
+
+	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/internal/operators/upsert"
+	"github.com/millrace-engine/millrace/internal/types"
+)
+
+// recalledCalc is [Node.Calc] of updating rows when something, such as NOW(), would not come out the same for a
+// retraction as it did for its row.
+func (n *Node) recalledCalc(filter *expr.Expr, columns []*expr.Expr, names []string) *Node {
+	if expr.Varies(filter) {
+		tested, outcome := n.recall(nil, []*expr.Expr{filter})
+		return tested.Calc(outcome[0], columns, names...)
+	}
+	recalled, values := n.recall(filter, slices.DeleteFunc(slices.Clone(columns), (*expr.Expr).Deterministic))
+	columns = slices.Clone(columns)
+	for i, e := range columns {
+		if expr.Varies(e) {
+			columns[i], values = values[0], values[1:]
+		}
+	}
+	return recalled.Calc(nil, columns, names...)
+}
+
+// recall appends some values to the rows that pass a filter, and keeps them for the rows' retractions. It runs in one
+// partition, since a shuffle by whole rows would part the halves of each update.
+func (n *Node) recall(filter *expr.Expr, values []*expr.Expr) (*Node, []*expr.Expr) {
+	input, keys := n.calc(filter, append(n.Refs(), values...), types.Names(n.Columns)), len(n.Columns)
+	node, columns := &Node{Label: "recall " + list(values) + " for retractions", Columns: input.Columns, Exchange: Gather}, types.Of(input.Columns)
+	node.State = input.holding(node.Label)
+	n.job.expiring(node, columns[:keys], 2*n.job.StateTTL, "when its row is retracted", // Longer than any step before it keeps that row.
+		func(operators.Env) operators.Stateful { return upsert.NewRecall(columns, keys) })
+	return input.then(node), node.Refs()[keys:]
+}
