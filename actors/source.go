@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -275,12 +276,13 @@ func (s *source) watchSilence(now time.Time) {
 	if s.over || !s.listedAny {
 		return
 	}
-	s.splits.expire(now, s.job.IdleTimeout)
+	idleTimeout := cmp.Or(s.scan.IdleTimeout, s.job.IdleTimeout)
+	s.splits.expire(now, idleTimeout)
 	if s.sendWatermark(); s.busy() {
 		return
 	}
 	leftToOthers := s.Partitions > 1 && !s.splits.frontier.Held()
-	s.outlet.setIdle(leftToOthers || tooQuiet(s.floor, now.Sub(s.quietSince), s.job.IdleTimeout))
+	s.outlet.setIdle(leftToOthers || tooQuiet(s.floor, now.Sub(s.quietSince), idleTimeout))
 	if stalling := s.splits.stalling(now, stallNotice); stalling != nil && stalling != s.stalledBy {
 		s.stalledBy = stalling
 		s.host.Log.Info(fmt.Sprintf("event-time windows are waiting for %s, which has been silent for %s; "+

@@ -3,6 +3,7 @@ package dataflow
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/expr"
@@ -20,6 +21,7 @@ type Scan struct {
 	// Time computes the event time from the decoded columns, and Watermark the watermark from the scan's output.
 	// Both are timestamps of precision 3 or less. Leave both nil in batch mode, and when no step waits on event time.
 	Time, Watermark *expr.Expr
+	IdleTimeout     time.Duration // 0 for [Settings.IdleTimeout].
 
 	// PrimaryKey is the places in Columns of the table's key. A source of upserts needs it, so always decode its key.
 	PrimaryKey []int

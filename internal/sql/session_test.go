@@ -142,6 +142,30 @@ func TestStateTTL(t *testing.T) {
 		SELECT /*+ STATE_TTL('bids' = '3 min') */ COUNT(*) FROM bids GROUP BY bidder`), "never on the left, and 2 h after", "no row for 3 min")
 }
 
+func TestStateTTLOfOrderedRows(t *testing.T) {
+	for _, over := range []string{
+		"ROW_NUMBER() OVER (PARTITION BY bidder ORDER BY price)",
+		"ROW_NUMBER() OVER (PARTITION BY bidder ORDER BY ts)",
+		"ROW_NUMBER() OVER (PARTITION BY bidder ORDER BY proc DESC)",
+		"SUM(price) OVER (PARTITION BY bidder ORDER BY ts)",
+	} {
+		query := "SELECT auction FROM (SELECT %s auction, " + over + " AS n FROM bids) WHERE n = 1"
+		wantAll(t, explained(t, newSession(t, nil), fmt.Sprintf(query, "/*+ STATE_TTL('bids' = '3 min') */")), "no row for 3 min")
+		wantAll(t, explained(t, newSession(t, nil), "SET table.exec.state.ttl = 2h;"+fmt.Sprintf(query, "")), "no row for 2 h")
+	}
+}
+
+func TestIdleTimeoutOfATable(t *testing.T) {
+	script, err := newSession(t, nil).Compile("job.sql", `SELECT price FROM bids
+		/*+ OPTIONS('scan.watermark.idle-timeout' = '1min', 'scan.watermark.emit.strategy' = 'on-event', 'scan.parallelism' = '2') */`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if timeout := script.Steps[0].Job.Nodes[0].Scan.IdleTimeout; timeout.Minutes() != 1 {
+		t.Errorf("got %s", timeout)
+	}
+}
+
 func TestShowHidesSecrets(t *testing.T) {
 	plan := explained(t, newSession(t, nil), "CREATE TABLE t (n INT) WITH ('password' = 'hunter2'); EXPLAIN SELECT 1; SHOW CREATE TABLE t")
 	if wantAll(t, plan, "CREATE TABLE `t`"); strings.Contains(plan, "hunter2") {

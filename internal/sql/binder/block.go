@@ -120,10 +120,10 @@ func (k *block) add(step *overStep) (err error) {
 	}
 	switch op := resolved.(type) {
 	case plan.Rank:
-		op.Carried = k.node.All()
+		op.Carried, op.TTL = k.node.All(), k.ttl
 		resolved = op
 	case plan.Over:
-		op.Carried = k.node.All()
+		op.Carried, op.TTL = k.node.All(), k.ttl
 		resolved = op
 	}
 	step.first, k.node = len(k.node.Columns), plan.New(step.at, resolved, k.node)

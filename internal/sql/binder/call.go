@@ -16,7 +16,8 @@ import (
 var scalarFunctions = sync.OnceValue(expr.FunctionNames)
 
 // unsupportedFunctions are Flink's, and so are not taken for misspellings.
-var unsupportedFunctions = []string{"CLASSIFIER", "CURRENT_WATERMARK", "GROUP_ID", "MATCH_NUMBER", "NEXT", "SOURCE_WATERMARK"}
+var unsupportedFunctions = []string{"CLASSIFIER", "CURRENT_WATERMARK", "GROUP_ID", "MATCH_NUMBER", "NEXT", "PARSE_JSON", "SOURCE_WATERMARK",
+	"TRY_PARSE_JSON"}
 
 func (s *scope) call(call *ast.Call) (*expr.Expr, error) {
 	switch {
@@ -28,6 +29,8 @@ func (s *scope) call(call *ast.Call) (*expr.Expr, error) {
 		return s.aggregate(call)
 	case s.isScalar(call.Name):
 		return s.scalar(call)
+	case call.Name == "CURRENT_DATABASE" && len(call.Args) == 0:
+		return s.bind(&ast.Literal{Pos: call.Pos, Kind: ast.String, Text: s.current.database})
 	case call.Name == "EXISTS":
 		return s.exists(call)
 	case call.Name == "OVERLAPS":

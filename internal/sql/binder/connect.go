@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
@@ -16,13 +17,14 @@ import (
 // connection is one use of a table's connector.
 type connection struct {
 	connectors.Connector
-	table     connectors.Table
-	keepBad   bool
-	overwrite bool
-	pin       string
-	at        ast.Pos
-	options   []ast.Option
-	notify    func(string)
+	table       connectors.Table
+	keepBad     bool
+	overwrite   bool
+	pin         string
+	idleTimeout time.Duration
+	at          ast.Pos
+	options     []ast.Option
+	notify      func(string)
 }
 
 // optionValues maps keys to values. Of two with one key the later wins, which is how hints override.
@@ -41,6 +43,8 @@ func (b *Binder) connect(declared *ast.CreateTable, use *ast.TableName, table *p
 		Options: options, Zone: b.Session.Zone, Formats: b.env.Registry.Formats, Stdout: b.env.Stdout, Stderr: b.env.Stderr, Dir: b.env.Dir}
 	c.pin = options.String("node", "")
 	c.keepBad = options.Choice("on-error", "fail", "dead-letter") == "dead-letter"
+	options.Ignore("scan.parallelism", "sink.parallelism", "scan.watermark.alignment.", "scan.watermark.emit.strategy")
+	c.idleTimeout = options.Duration("scan.watermark.idle-timeout", 0)
 	names := plan.Map(b.env.Registry.Connectors, func(c connectors.Connector) string { return c.Name })
 	name := options.Required("connector")
 	if at := slices.Index(names, name); at >= 0 {
@@ -86,7 +90,7 @@ func (b *Binder) connectSource(table *plan.Table, declared *ast.CreateTable, use
 	if c.Source == nil {
 		return use.Errorf("table %q cannot be read: the '%s' connector only writes", table.Name, c.Name)
 	}
-	table.KeepBad, table.Pin = c.keepBad, c.pin
+	table.KeepBad, table.Pin, table.IdleTimeout = c.keepBad, c.pin, c.idleTimeout
 	table.Source, err = c.Source(c.table)
 	if err = c.finish(err); err != nil || !isSourceWatermark(declared.Watermark) {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
@@ -162,6 +163,9 @@ func (s *scope) head(parts []ast.Name) (value *expr.Expr, fields []ast.Name, err
 	if !isColumn && len(parts) == 1 {
 		if rows := s.rowsWithField(first.Text); len(rows) == 1 {
 			return s.written(rows[0], first.Pos), parts, s.spend(len(s.labels))
+		}
+		if strings.EqualFold(first.Text, "PI") { // It needs no parentheses, unless a column has its name.
+			return plan.Call("PI"), nil, nil
 		}
 	}
 	if len(parts) > 1 && (!isColumn || len(s.matches(first.Text, parts[1].Text)) > 0) {

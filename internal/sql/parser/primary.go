@@ -118,6 +118,10 @@ func (p *parser) literal() ast.Expr {
 		literal.Kind, literal.Text = typedLiterals[p.next().key], p.text()
 	case p.accept("X"):
 		literal.Kind, literal.Text = ast.Bytes, p.hexText(at)
+	case p.accept("E"):
+		literal.Text = unescape(p.text())
+	case p.accept("_UTF16"), p.accept("_UTF8"):
+		literal.Text = p.continuedText()
 	case p.accept("U&"):
 		literal.Text = p.unicodeText(at)
 	default:

@@ -2,6 +2,7 @@ package parser
 
 import (
 	"github.com/millrace-engine/millrace/internal/sql/ast"
+	"strings"
 )
 
 // unsupportedStatements holds the first words of Flink's other statements.
@@ -44,6 +45,9 @@ func (p *parser) statement() ast.Statement {
 	case p.accept("SET"):
 		if p.sees(";") || p.peek(0).kind == endToken {
 			return &ast.Show{Pos: at, What: "SETTINGS"}
+		}
+		if p.peek(0).kind == wordToken {
+			return &ast.Set{Option: p.bareOption()}
 		}
 		return &ast.Set{Option: p.option()}
 	case p.accept("RESET"):
@@ -139,6 +143,27 @@ func (p *parser) option() ast.Option {
 	p.expect("=")
 	option.Value = p.text()
 	return option
+}
+
+// bareOption reads key = value with no quotes round the key, which Flink's client still takes after SET.
+func (p *parser) bareOption() ast.Option {
+	option := ast.Option{Pos: p.pos(), Key: p.textUpTo("=")}
+	if p.expect("="); p.peek(0).kind == stringToken {
+		option.Value = p.text()
+	} else if option.Value = p.textUpTo(";"); option.Value == "" || strings.Contains(option.Value, "\n") {
+		p.fail(option.Pos, "write this as SET 'key' = 'value';")
+	}
+	return option
+}
+
+// textUpTo returns the script as it is written, up to a symbol or the end of the statement.
+func (p *parser) textUpTo(symbol string) string {
+	start := p.peek(0).start
+	end := start
+	for p.peek(0).kind != endToken && !p.sees(symbol) && !p.sees(";") {
+		end = p.next().end
+	}
+	return p.source.Text[start:end]
 }
 
 // hints returns the options of one kind of hint, and refuses the other kind with some advice. It drops the hints

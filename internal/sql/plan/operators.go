@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
@@ -25,6 +26,7 @@ type Table struct {
 	// which Watermark can use too.
 	Time, Watermark *expr.Expr
 	TimeName        string
+	IdleTimeout     time.Duration // As [dataflow.Scan] has it.
 }
 
 // Scan reads some of a table's columns, and takes its watermark.

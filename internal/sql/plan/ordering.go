@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/expr"
@@ -47,6 +48,7 @@ type Rank struct {
 	Function    dataflow.RankFunction
 	First, Last int64 // From 1, both included. First is 1 if Last is [dataflow.NoLimit].
 	Numbered    bool
+	TTL         time.Duration // As [dataflow.Rank] has it.
 }
 
 // Deduplicates reports whether the rank keeps a row of each partition by a time attribute of its input.
@@ -82,6 +84,7 @@ type Over struct {
 	PartitionBy []*expr.Expr
 	Order       Order
 	Calls       []OverCall
+	TTL         time.Duration // As [dataflow.Over] has it.
 }
 
 // OverCall is a call and the column that it makes.

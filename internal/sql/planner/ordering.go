@@ -36,7 +36,7 @@ func (p *planner) rank(n *plan.Node, op plan.Rank, input flow) (flow, error) {
 	case op.Last == dataflow.NoLimit:
 		return p.numberAll(n, op, input)
 	case op.Deduplicates(n.Input()):
-		d := dataflow.Deduplication{Carried: carried, Keys: keys, Last: op.Order[0].Descending}
+		d := dataflow.Deduplication{Carried: carried, Keys: keys, Last: op.Order[0].Descending, TTL: op.TTL}
 		if time := op.Order[0].Value; !n.Input().Describe(time).IsProcessingTime() {
 			d.Time = input.of(time)
 		}
@@ -47,7 +47,7 @@ func (p *planner) rank(n *plan.Node, op plan.Rank, input flow) (flow, error) {
 		return flowOf(n, node), nil
 	}
 	rank := dataflow.Rank{Carried: carried, Keys: keys, Order: op.Order.Map(input.of), Function: op.Function, First: op.First,
-		Last: op.Last, Numbered: op.Numbered}
+		Last: op.Last, Numbered: op.Numbered, TTL: op.TTL}
 	if last := len(op.Order) - 1; last >= 0 && op.Function == dataflow.ByRowNumber && n.Input().Describe(op.Order[last].Value).IsProcessingTime() {
 		rank.Order, rank.LaterWins = rank.Order[:last], op.Order[last].Descending
 	}
@@ -56,7 +56,7 @@ func (p *planner) rank(n *plan.Node, op plan.Rank, input flow) (flow, error) {
 
 // numberAll plans a Rank that has no limit.
 func (p *planner) numberAll(n *plan.Node, op plan.Rank, input flow) (flow, error) {
-	over := plan.Over{Carried: op.Carried, PartitionBy: op.PartitionBy, Order: op.Order,
+	over := plan.Over{Carried: op.Carried, PartitionBy: op.PartitionBy, Order: op.Order, TTL: op.TTL,
 		Calls: []plan.OverCall{{OverCall: dataflow.OverCall{Function: op.Function.String()}}}}
 	if _, err := p.sequence(n, op.Order, input, "numbering or skipping rows with no limit", "keep the first few, with LIMIT or a condition on the number"); err != nil {
 		return flow{}, err
@@ -73,7 +73,7 @@ func (p *planner) over(n *plan.Node, op plan.Over, input flow) (flow, error) {
 		return flow{}, err
 	}
 	node, err := input.node.Over(dataflow.Over{Carried: plan.At(input.columns, op.Carried), Keys: plan.Map(op.PartitionBy, input.of),
-		Order: sequence, Calls: plan.Map(op.Calls, func(call plan.OverCall) dataflow.OverCall { return call.Map(input.of).OverCall })})
+		Order: sequence, TTL: op.TTL, Calls: plan.Map(op.Calls, func(call plan.OverCall) dataflow.OverCall { return call.Map(input.of).OverCall })})
 	return flowOf(n, node), n.Pos.Wrap(err)
 }
 

@@ -80,7 +80,7 @@ func (p *planner) scan(n *plan.Node, op plan.Scan) (flow, error) {
 func (p *planner) read(table *plan.Table, r *reading) flow {
 	time := len(table.Stored) // The place of the event time among what the table offers.
 	scan := dataflow.Scan{Table: table.Name, Source: table.Source, Stored: table.Stored, KeepBad: table.KeepBad, Pin: table.Pin,
-		Versions: table.Versions}
+		Versions: table.Versions, IdleTimeout: table.IdleTimeout}
 	needed, upserts := r.wanted, connectors.ChangesOf(table.Source) == connectors.Upserts || table.Repeats
 	if upserts {
 		needed = plan.Merge(needed, table.PrimaryKey)
