@@ -157,7 +157,8 @@ func (c *coordinator) Receive(ctx actor.Context) {
 	case pollDue:
 		c.poll()
 	}
-	for !c.over && c.act(c.protocol.Next()) {
+	for acted := true; acted && !c.over; {
+		acted = c.act(c.protocol.Next())
 	}
 }
 
