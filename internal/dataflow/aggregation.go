@@ -86,10 +86,11 @@ func (n *Node) aggregateAll(a Aggregation, node *Node) *Node {
 // aggregateChanges gives final results over a changelog. It makes the changes plain rows, for calls that know their
 // signs, and leaves out the groups whose rows were all retracted.
 func (n *Node) aggregateChanges(a Aggregation) *Node {
+	n, a = n.recallInputs(a)
 	marked := n.then(&Node{Label: "mark retractions", Columns: append(slices.Clone(n.Columns), types.Field{Name: "retracts", Type: types.Boolean}),
 		Operator: func(operators.Env) operators.Operator { return operators.NewMarkRetractions() }})
 	marked.Updating = false
-	a.Calls = append(slices.Clone(a.Calls), countRows())
+	a.Calls = append(a.Calls, countRows())
 	for i, call := range a.Calls {
 		a.Calls[i] = call.Signed(marked.Refs()[len(n.Columns)])
 	}

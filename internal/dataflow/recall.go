@@ -36,3 +36,23 @@ func (n *Node) recall(filter *expr.Expr, values []*expr.Expr) (*Node, []*expr.Ex
 		func(operators.Env) operators.Stateful { return upsert.NewRecall(columns, keys) })
 	return input.then(node), node.Refs()[keys:]
 }
+
+// recallInputs recalls the keys and arguments of an aggregation that vary, and has it read those.
+func (n *Node) recallInputs(a Aggregation) (*Node, Aggregation) {
+	recalled := func(e *expr.Expr) *expr.Expr {
+		if !expr.Varies(e) {
+			return e
+		}
+		var values []*expr.Expr
+		n, values = n.recall(nil, []*expr.Expr{e})
+		return values[0]
+	}
+	a.Keys, a.Calls = slices.Clone(a.Keys), slices.Clone(a.Calls)
+	for i, key := range a.Keys {
+		a.Keys[i] = recalled(key)
+	}
+	for i, call := range a.Calls {
+		a.Calls[i] = call.Map(recalled)
+	}
+	return n, a
+}
