@@ -103,7 +103,7 @@ func (t *Table) claim(slots []int32, hashes []uint64, rows []int32) {
 // warm loads the rows' entries in a loop with no branches, so that the cache misses of a large index overlap.
 //
 //go:noinline
-func (t *Table) warm(hashes []uint64, rows []int32) (unused entry) {
+func (t *Table) warm(hashes []uint64, rows []int32) (unused entry) { //nolint:unparam // The result keeps the loads from being compiled away.
 	if len(t.index) > cachedEntries {
 		for _, row := range rows {
 			unused += t.index[hashes[row]>>(t.shift&63)]
