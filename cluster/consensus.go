@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -35,21 +34,21 @@ type consensus struct {
 
 type raftInstance struct {
 	*raft.Raft
-	logs   *raftboltdb.BoltStore
-	halted context.Context
-	halt   context.CancelFunc
+	logs *raftboltdb.BoltStore
+
+	answering sync.RWMutex // Read-held by each wait.
+	halted    bool
 }
 
-// wait returns a request's outcome. Raft never answers one that was still queued when it shut down.
+// wait returns a request's outcome. Raft never answers one that is still queued when it shuts down, so it is kept
+// running until then. That is not long: a leader that cannot commit steps down when its lease ends, and fails them all.
 func (r *raftInstance) wait(request raft.Future) error {
-	outcome := make(chan error, 1)
-	go func() { outcome <- request.Error() }()
-	select {
-	case err := <-outcome:
-		return err
-	case <-r.halted.Done():
+	r.answering.RLock()
+	defer r.answering.RUnlock()
+	if r.halted {
 		return raft.ErrRaftShutdown
 	}
+	return request.Error()
 }
 
 const nodeRecordName = "node"
@@ -118,7 +117,6 @@ func (c *consensus) start(alone bool) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("opening the catalog in %s: %w", c.dir(), err), transport.Close(), logs.Close())
 	}
-	instance.halted, instance.halt = context.WithCancel(context.Background())
 	// The filter is all that is wanted of the observer: it is called for each change of state or leader.
 	instance.RegisterObserver(raft.NewObserver(nil, false, func(*raft.Observation) bool {
 		c.node.changed.fire()
@@ -133,7 +131,9 @@ func (c *consensus) halt() error {
 	if instance == nil {
 		return nil
 	}
-	defer instance.halt()
+	instance.answering.Lock()
+	instance.halted = true
+	instance.answering.Unlock()
 	return errors.Join(instance.Shutdown().Error(), instance.logs.Close())
 }
 
