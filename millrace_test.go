@@ -56,7 +56,7 @@ var shouting = millrace.Program{
 	Connectors: connectors.Registry{Connectors: []connectors.Connector{file.Connector()}, Formats: []connectors.Format{csv.Format(), json.Format()}},
 	Jobs: map[string]func(*stream.Job, map[string]string) error{"shout": func(job *stream.Job, args map[string]string) error {
 		words := stream.KeyBy(stream.From(job, "words", file.Read[word](filepath.Join(args["dir"], "in.csv"), csv.Format())), func(w word) string { return w.Word })
-		stream.Reduce(words, "repeat", func(sofar, w word) word { return word{sofar.Word + "!"} }).To("out", file.Write[word](filepath.Join(args["dir"], "go"), json.Format()))
+		stream.Reduce(words, "repeat", func(sofar, _ word) word { return word{sofar.Word + "!"} }).To("out", file.Write[word](filepath.Join(args["dir"], "go"), json.Format()))
 		return nil
 	}},
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/millrace-engine/millrace/connectors/csv"
 	"github.com/millrace-engine/millrace/connectors/file"
 	"github.com/millrace-engine/millrace/connectors/json"
-	. "github.com/millrace-engine/millrace/frame" //nolint:revive,staticcheck // Queries read best without it.
+	. "github.com/millrace-engine/millrace/frame" //nolint:revive // Queries read best without it.
 	"github.com/millrace-engine/millrace/internal/bridge"
 	"github.com/millrace-engine/millrace/internal/testkit"
 	"github.com/millrace-engine/millrace/stream"
