@@ -217,7 +217,10 @@ func (v *Vector) Truncate(n int) {
 func Resize[T any](s []T, n int) []T {
 	if n > cap(s) {
 		// Doubling, where append would add a quarter, halves the copying that growing state causes.
-		s = slices.Grow(s[:cap(s)], max(n, 2*cap(s))-cap(s))
+		// Unlike append, make does not write to memory that is new from the system, so spare room costs no pages.
+		grown := make([]T, max(n, 2*cap(s)))
+		copy(grown, s[:cap(s)])
+		s = grown
 	}
 	return s[:n]
 }
