@@ -26,11 +26,11 @@ const (
 	clockQuery = "q12" // Its answer depends on the clock.
 )
 
-// The options of the table that takes a query's answer.
+// Where a query's answer can go.
 const (
-	nowhere     = `'connector' = 'blackhole'`
-	toFiles     = `'connector' = 'filesystem', 'path' = 'out', 'format' = 'csv'`
-	toChangelog = `'connector' = 'filesystem', 'path' = 'out', 'format' = 'debezium-json'`
+	nowhere     = `WITH ('connector' = 'blackhole')`
+	toFiles     = `PARTITIONED BY (bid_day, bid_minute) WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'csv')`
+	toChangelog = `WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'debezium-json')`
 )
 
 type query struct{ name, text, columns string }
@@ -65,7 +65,7 @@ func loadQuery(name string) (query, error) {
 
 // script returns the same text for either engine.
 func (q query) script(events, sink string) string {
-	return fmt.Sprintf("SET 'table.local-time-zone' = 'UTC';\n%s\nCREATE TABLE answer (%s) WITH (%s);\nINSERT INTO answer\n%s",
+	return fmt.Sprintf("SET 'table.local-time-zone' = 'UTC';\n%s\nCREATE TABLE answer (%s) %s;\nINSERT INTO answer\n%s",
 		strings.ReplaceAll(declarations, "'events/", "'"+filepath.ToSlash(events)+"/"), q.columns, sink, q.text)
 }
 
