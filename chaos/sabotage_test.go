@@ -30,7 +30,7 @@ var sabotages = []struct {
 		// The catalog's refusal of a commit goes unheeded.
 		{"cluster/supervisor.go", "return clusterFault{err}\n\t}\n\treturn nil", "return nil\n\t}\n\treturn nil"},
 		// A superseded generation goes on for a while.
-		{"actors/coordinator.go", "for !c.over && c.act(", "for c.act("},
+		{"actors/coordinator.go", "acted && !c.over;", "acted;"},
 		{"cluster/worker.go", "h.Stop()", "time.Sleep(3 * time.Second)\nh.Stop()"},
 		// The heir leaves its staging folder alone.
 		{"connectors/file/staging.go", "if part.Generation < s.Generation {", "if false {"},

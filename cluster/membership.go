@@ -143,8 +143,7 @@ func (m *membership) vote() func() error {
 	available := m.node.available()
 	for _, id := range slices.Sorted(maps.Keys(m.servers)) {
 		if m.servers[id].Suffrage != raft.Voter {
-			// A node has heard from the leader once it says that it is in the cluster.
-			if available[id].GetCluster() != nil {
+			if available[id].Member != nil {
 				spares = append(spares, id)
 			}
 		} else if voters = append(voters, id); time.Since(m.lastSeen[id]) > deadVoterPatience || m.enrolled[id].GetLeaving() {
@@ -155,6 +154,9 @@ func (m *membership) vote() func() error {
 	wanted := 3
 	if len(m.servers) >= 5 {
 		wanted = 5
+	}
+	if len(dead) > 0 || len(voters) < wanted {
+		spares = m.following(spares)
 	}
 	demote := func(id string) func() error {
 		return func() error { return m.raft.wait(m.raft.DemoteVoter(raft.ServerID(id), 0, 0)) }
@@ -170,6 +172,17 @@ func (m *membership) vote() func() error {
 		return demote(slices.DeleteFunc(voters, func(id string) bool { return id == m.node.id })[0])
 	}
 	return nil
+}
+
+// following returns those of some nodes that say, now, that they follow this one. Gossip can still show a node that has
+// just died, and giving that a vote could cost the quorum.
+func (m *membership) following(ids []string) []string {
+	asked := map[string]member{}
+	for _, id := range ids {
+		asked[id] = m.alive[id]
+	}
+	descriptions := m.node.describe(m.node.ctx, asked)
+	return slices.DeleteFunc(ids, func(id string) bool { return descriptions[id].GetLeader() != m.node.id })
 }
 
 // handover passes the lead on from a node that is going, once its jobs have taken their last epochs.

@@ -163,5 +163,5 @@ func ExampleHopping() {
 	windows := Hopping(time.Minute, 20*time.Second)
 	slice, _ := windows.Slice(65_000)
 	fmt.Println(windows.Ending(slice.FirstEndMillis), windows.Ending(slice.LastEndMillis))
-	// Output: {20000 80000} {60000 120000}
+	// Output: [1970-01-01 00:00:20, 1970-01-01 00:01:20) [1970-01-01 00:01:00, 1970-01-01 00:02:00)
 }
