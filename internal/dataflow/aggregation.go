@@ -125,6 +125,13 @@ func (n *Node) aggregateSessions(a Aggregation, node *Node) *Node {
 	node.Operator = func(env operators.Env) operators.Operator {
 		return operators.NewSessionAggregate(env, clock, a.Window.constantGap(), a.grouping(), types.Of(node.Columns))
 	}
+	// A step that holds rows back gives a watermark just short of the next one. That would close a session which the
+	// row, exactly one gap after the last, belongs to.
+	mayHoldRows := func(step *Node) bool { return step.Exchange != Fused && step.State != "" }
+	if !n.job.Batch && !a.Window.processingTime() && slices.ContainsFunc(n.upstream(), mayHoldRows) {
+		n = n.then(&Node{Label: "hold the watermark back 1 ms", Columns: n.Columns,
+			Operator: func(operators.Env) operators.Operator { return new(operators.Trail) }})
+	}
 	return n.then(node)
 }
 

@@ -107,7 +107,8 @@ type duckAnswer struct{ Rows, Error string }
 
 const duckProgram = `
 import duckdb, json, sys
-db = duckdb.connect(config={"threads": 1, "default_null_order": "nulls_first_on_asc_last_on_desc"})
+db = duckdb.connect(config={"threads": 1, "default_null_order": "nulls_first_on_asc_last_on_desc",
+    "disabled_optimizers": "top_n_window_elimination"}) # It fails on some of these queries.
 def answer(script):
     try:
         return {"Rows": "\n".join(row for row, in db.execute(script).fetchall())}
