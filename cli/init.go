@@ -33,12 +33,12 @@ func (s *initScript) Set(path string) (err error) {
 func (t *terminal) config(format string, init initScript) sql.Config {
 	doubted := map[string]bool{}
 	return sql.Config{Stdout: t.stdout(), Stderr: t.stderr(), Results: t.results(format), InitName: init.name, Init: init.text,
-		Infer: func(path string) ([]types.Field, map[string]string, error) {
+		Infer: func(path string) ([]types.Field, []string, map[string]string, error) {
 			table, err := infer.Files(path)
 			if table.Doubt != "" && !doubted[table.Doubt] {
 				doubted[table.Doubt] = true
 				t.logger().Info(table.Doubt)
 			}
-			return table.Columns, table.Options, err
+			return table.Columns, table.Partitions, table.Options, err
 		}}
 }

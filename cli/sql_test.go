@@ -93,7 +93,7 @@ func TestShellEditsCompletesAndRecalls(t *testing.T) {
 	u = f.openShell(80).types("help\r").sees(`Ctrl-D leaves.` + atPrompt)
 	u.types("\x1b[A\x1b[A").sees(`Ctrl-D leaves.\nsql> SELECT zip FROM 'clicks.csv'\n     WHERE country = 'Österreich' AND n = 1;$`)
 	u.types("\x03").sees(atPrompt).types("\\format json\r").sees(`json` + atPrompt)
-	u.types("DESCRIBE 'clicks.csv';\r").sees(`\{"name":"n","type":"BIGINT".*` + atPrompt)
+	u.types("DESCRIBE 'clicks.csv';\r").sees(`\{"name":"n","type":"BIGINT"(?s).*` + atPrompt)
 	u.types("quit\r").Expect(t, 0)
 }
 

@@ -12,9 +12,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -31,9 +31,10 @@ const (
 
 // Table is what CREATE TABLE would have said.
 type Table struct {
-	Columns []types.Field
-	Options map[string]string
-	Doubt   string // A guess that the user should hear of, if there was one.
+	Columns    []types.Field
+	Partitions []string // The columns that are in the names of folders.
+	Options    map[string]string
+	Doubt      string // A guess that the user should hear of, if there was one.
 }
 
 // Files infers the table of a file, a folder or a glob.
@@ -65,7 +66,22 @@ func Files(path string) (Table, error) {
 		return Table{}, fmt.Errorf("'%s' must have from 1 to %d columns for them to be inferred; declare those you need with CREATE TABLE", path, maxColumns)
 	}
 	maps.Copy(table.Options, map[string]string{"connector": "filesystem", "path": path, "format": heads[0].format})
+	table.addPartitions(paths)
 	return table, nil
+}
+
+// addPartitions leaves out any column that the files themselves have.
+func (t *Table) addPartitions(paths []string) {
+	for _, partition := range file.Partitions(paths) {
+		if slices.Contains(types.Names(t.Columns), partition.Name) {
+			continue
+		}
+		var values scalar
+		for _, value := range partition.Values {
+			values.add([]byte(value), anyScalar)
+		}
+		t.Columns, t.Partitions = append(t.Columns, types.Field{Name: partition.Name, Type: values.best()}), append(t.Partitions, partition.Name)
+	}
 }
 
 // head is the start of a file, as UTF-8 with no byte-order mark.
@@ -102,16 +118,10 @@ func readHead(path string, size int) (head, error) {
 	}
 	defer opened.Close() //nolint:errcheck // It is only read.
 	stored := bufio.NewReader(opened)
-	var input io.Reader = stored
-	name, gzipped := strings.CutSuffix(strings.ToLower(path), ".gz")
-	switch magic, _ := stored.Peek(len(parquetMagic)); {
-	case string(magic) == parquetMagic:
+	if magic, _ := stored.Peek(len(parquetMagic)); string(magic) == parquetMagic {
 		return head{path: path, format: "parquet", text: magic}, nil
-	case gzipped && len(magic) > 0:
-		if input, err = gzip.NewReader(stored); err != nil {
-			return head{}, err
-		}
 	}
+	input, name := file.Decompress(path, stored)
 	h := head{path: path}
 	input = transform.NewReader(input, unicode.BOMOverride(transform.Nop))
 	if h.text, h.whole, err = readLines(input, size); err == nil {
@@ -137,11 +147,11 @@ var (
 
 // formatOf goes by a file's name, or else by how it starts.
 func formatOf(name string, text []byte) (string, error) {
-	switch format := extensions[filepath.Ext(name)]; {
+	switch format := extensions[strings.ToLower(filepath.Ext(name))]; {
 	case bytes.HasPrefix(text, []byte(parquetMagic)):
-		return "", errors.New("a Parquet file is compressed inside, and cannot be read through gzip; gunzip it first")
+		return "", errors.New("a Parquet file is compressed inside, and cannot be read in an archive; decompress it first")
 	case format != "parquet" && bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0:
-		return "", errors.New("this is not JSON, CSV or Parquet; if it is gzipped, its name must end in .gz")
+		return "", errors.New("this is not JSON, CSV or Parquet; if it is compressed, its name must end in .gz or .zst")
 	case format != "":
 		return format, nil
 	case jsonStart.Match(text):

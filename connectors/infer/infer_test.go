@@ -111,6 +111,8 @@ func TestLayouts(t *testing.T) {
 			files{"a": "\ufeff" + `[{"r":{"x":1},"mixed":1,"none":null,"m":{}},` + "\n" + `{"r":{"y":[1,2.5]},"mixed":[2]}]`}},
 		{"gzipped folder", "in", "a DOUBLE, b STRING", "1.0,\n2.5,x\n",
 			files{"in/1.json.gz": gzipped(`{"a":1}`), "in/2.json": `{"a":2.5,"b":"x"}`, "in/3.json": "", "in/_SUCCESS": "done"}},
+		{"partitions", "in", "n BIGINT, day DATE, shop STRING", "1,2024-01-01,007\n2,,a/b\n",
+			files{"in/day=2024-01-01/shop=007/n=9/a.csv": "n\n1\n", "in/day=__HIVE_DEFAULT_PARTITION__/shop=a%2Fb/n=9/a.csv": "n\n2\n"}},
 		{"no header", "a.csv", "column1 STRING, column2 BIGINT", "007,1\n8,2\n", files{"a.csv": "007,1\n8,2\n"}},
 		{"no header, all text", "a.csv", "column1 STRING, column2 STRING", "ann,oslo\nbo,oslo\n", files{"a.csv": "ann,oslo\nbo,oslo\n"}},
 		{"odd names", "a.csv", "column1 BIGINT, a BIGINT, a_2 STRING", "0,1,x\n", files{"a.csv": ",a,a\r\n0,1,x\r\n"}},
@@ -163,7 +165,7 @@ func TestSaysWhatItCannotRead(t *testing.T) {
 		`its first record is not a JSON object`:           {"in/a.json": "[1, 2]"},
 		`must have from 1 to`:                             {"in/a.json": "{}"},
 		`is not JSON, CSV or Parquet`:                     {"in/a.csv": gzipped("a\n")},
-		`gunzip it first`:                                 {"in/a.parquet.gz": gzipped(parquetOf(t, struct{ N int }{}))},
+		`decompress it first`:                             {"in/a.parquet.gz": gzipped(parquetOf(t, struct{ N int }{}))},
 		`is STRING, and in an earlier file it is BIGINT`:  {"in/a": parquetOf(t, struct{ N int }{}), "in/b": parquetOf(t, struct{ N string }{})},
 	} {
 		t.Run(want, func(t *testing.T) {

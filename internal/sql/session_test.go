@@ -110,8 +110,8 @@ func TestGoFunctions(t *testing.T) {
 
 func TestFileByPath(t *testing.T) {
 	session := newSession(t, func(c *sql.Config) {
-		c.Infer = func(path string) ([]types.Field, map[string]string, error) {
-			return []types.Field{{Name: "n", Type: types.Int}}, map[string]string{"connector": "filesystem", "path": path, "format": "json"}, nil
+		c.Infer = func(path string) ([]types.Field, []string, map[string]string, error) {
+			return []types.Field{{Name: "n", Type: types.Int}}, nil, map[string]string{"connector": "filesystem", "path": path, "format": "json"}, nil
 		}
 	})
 	if plan := explained(t, session, "SELECT * FROM 'a.json' JOIN 'a.json' AS b USING (n)"); strings.Count(plan, "scan a.json") != 1 {

@@ -36,7 +36,7 @@ type Config struct {
 	Functions []Function
 	// Infer returns the columns and the options of a table that reads a file, for SELECT * FROM 'clicks.json'. The
 	// path is as it was written. If Infer is nil, such a query is refused.
-	Infer func(path string) (columns []types.Field, options map[string]string, err error)
+	Infer func(path string) (columns []types.Field, partitionedBy []string, options map[string]string, err error)
 	// Init is a script that comes first, and only declares and sets things. InitName is for messages.
 	InitName, Init string
 }

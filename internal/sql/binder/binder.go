@@ -23,7 +23,7 @@ type Environment struct {
 	Dir            string
 	Notify         func(notice string)
 	// Infer returns the columns and the options of a table that reads a file. It can be nil.
-	Infer func(path string) ([]types.Field, map[string]string, error)
+	Infer func(path string) (columns []types.Field, partitionedBy []string, options map[string]string, err error)
 }
 
 // Binder binds the statements of one session, in order.

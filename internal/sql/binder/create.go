@@ -96,11 +96,12 @@ func (b *Binder) file(path ast.Name) (*ast.CreateTable, error) {
 	if b.env.Infer == nil {
 		return nil, path.Errorf("a file cannot be read by its path alone here; declare it with CREATE TABLE")
 	}
-	columns, options, err := b.env.Infer(path.Text)
+	columns, partitionedBy, options, err := b.env.Infer(path.Text)
 	if err != nil {
 		return nil, path.Wrap(err)
 	}
-	table := &ast.CreateTable{Declaration: ast.Declaration{Path: ast.Path{Name: path}}, Columns: columnsOf(path.Pos, columns)}
+	table := &ast.CreateTable{Declaration: ast.Declaration{Path: ast.Path{Name: path}}, Columns: columnsOf(path.Pos, columns),
+		PartitionedBy: plan.Map(partitionedBy, func(name string) ast.Name { return ast.Name{Pos: path.Pos, Text: name} })}
 	for _, key := range slices.Sorted(maps.Keys(options)) {
 		table.Options = append(table.Options, ast.Option{Pos: path.Pos, Key: key, Value: options[key]})
 	}
