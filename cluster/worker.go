@@ -85,6 +85,8 @@ func (w *worker) deploy(d *messages.Deployment) error {
 	host := actors.Host{System: w.virtual.ActorSystem, Locate: w.locate, Chunks: newCopies(n, d, layout), Tuning: n.config.Tuning,
 		Log: n.log.With("job", d.Spec.Name), DeadLetters: stagedInSnapshot{
 			engine.DeadLetterFolder(filepath.Join(n.config.DataDir, "dead-letters", d.Spec.Name), job.DeadLetterRetention)}}
+	// A chunk is cut among many partitions here, and each piece is a message, so larger ones pay.
+	host.ChunkBytes = cmp.Or(host.ChunkBytes, 2<<20)
 	host.Workers = cmp.Or(host.Workers, runtime.GOMAXPROCS(0))
 	h.Generation = actors.NewGeneration(layout, host)
 
