@@ -10,11 +10,11 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/connectors/stdio"
-	"github.com/millrace-engine/millrace/internal/sqljob"
+	"github.com/millrace-engine/millrace/internal/linked"
 )
 
 // Registry returns every connector and format that the command line has.
-func Registry() connectors.Registry { return sqljob.Registry() }
+func Registry() connectors.Registry { return linked.Registry() }
 
 // readScript returns the text of a script file, or of standard input for "-".
 func readScript(path string, stdin io.Reader) (string, error) {

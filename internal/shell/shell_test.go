@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-engine/millrace/internal/linked"
 	"github.com/millrace-engine/millrace/internal/sql"
-	"github.com/millrace-engine/millrace/internal/sqljob"
 	"github.com/millrace-engine/millrace/internal/testkit"
 )
 
@@ -41,7 +41,7 @@ func TestBeforeQuit(t *testing.T) {
 func TestComplete(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testkit.WriteFile(t, "data/clicks.json", "")
-	session, err := sql.NewSession(sql.Config{Registry: sqljob.Registry(), Init: "" +
+	session, err := sql.NewSession(sql.Config{Registry: linked.Registry(), Init: "" +
 		"CREATE TABLE bids (bidder INT, `from` INT, `unit price` INT) WITH ('connector' = 'datagen');" +
 		"CREATE VIEW bigs AS SELECT bidder AS buyer FROM bids"})
 	if err != nil {

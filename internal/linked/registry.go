@@ -1,5 +1,5 @@
-// Package sqljob lists the built-in connectors and formats.
-package sqljob
+// Package linked lists the connectors and formats that the command line has.
+package linked
 
 import (
 	"github.com/millrace-engine/millrace/connectors"
