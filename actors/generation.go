@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/tap"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 	"github.com/millrace-engine/millrace/windowing"
@@ -27,6 +28,7 @@ type Host struct {
 	Chunks snapshot.Chunks
 	// DeadLetters takes rows of [DeadLetterColumns].
 	DeadLetters connectors.Sink
+	Taps        *tap.Set // It can be nil.
 	Log         *slog.Logger
 	Tuning
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/operators"
 	"github.com/millrace-engine/millrace/internal/state"
+	"github.com/millrace-engine/millrace/internal/tap"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 	"github.com/millrace-engine/millrace/windowing"
@@ -108,6 +109,9 @@ func (p *partition) begin() (busy bool, err error) {
 	case p.current.batch != nil:
 		if p.stirred = true; p.stage.Head().Exchange == dataflow.ByKey {
 			p.counts.RowsReceived += uint64(p.current.batch.Len)
+		}
+		if output := p.stage.Nodes[len(p.stage.Nodes)-1].Output; output != nil {
+			p.host.Taps.Offer(tap.Table{JobID: p.plan.Job.Id, Name: output.Table}, p.current.batch)
 		}
 		err = p.steps[0].push(p.current.batch)
 	case p.current.GetBarrier() != nil:

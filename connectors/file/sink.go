@@ -20,6 +20,7 @@ const completeName = "result"
 
 type sink struct {
 	settings
+	declared   connectors.Table
 	newEncoder connectors.NewEncoder
 }
 
@@ -33,7 +34,7 @@ func newSink(table connectors.Table, stores []Store) (connectors.Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, options := &sink{settings: settings}, table.Options
+	s, options := &sink{settings: settings, declared: table}, table.Options
 	if s.check(options); options.Err() != nil {
 		return nil, options.Err()
 	}

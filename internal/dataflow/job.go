@@ -66,6 +66,7 @@ type Node struct {
 
 	Scan     *Scan
 	Sink     connectors.Sink
+	Output   *Output // The table of a sink.
 	Operator func(operators.Env) operators.Operator
 	Side     *Side
 

@@ -30,7 +30,7 @@ func (n *Node) Write(output Output) {
 		input = input.then(&Node{Label: "check NOT NULL", Columns: n.Columns,
 			Operator: func(operators.Env) operators.Operator { return operators.NewNotNull(table, names) }})
 	}
-	node := &Node{Label: fmt.Sprintf("write %s: %s", table, sink), Columns: n.Columns, Sink: sink, Pin: output.Pin, Exchange: Gather,
+	node := &Node{Label: fmt.Sprintf("write %s: %s", table, sink), Columns: n.Columns, Sink: sink, Output: &output, Pin: output.Pin, Exchange: Gather,
 		State: fmt.Sprintf("the output to %s", sink)}
 	keyed := len(output.PrimaryKey) > 0
 	if keyed {
