@@ -1,11 +1,10 @@
-// Kafka times the Yahoo streaming benchmark's job from one Kafka topic to another, exactly once, on Millrace and, if it
-// is given a way to run it, on Flink. It checks each answer. docs/kafka.md has the method and the figures.
+// Kafka times the Yahoo streaming benchmark's job from one Kafka topic to another, exactly once, on Millrace and, if
+// asked, on Flink. It checks each answer. docs/kafka.md has the method and the figures.
 //
-//	go run ./bench/kafka -brokers HOST:PORT [-flink COMMAND -flink-lookup CLASS]
+//	go run ./bench/kafka -brokers HOST:PORT [-flink]
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"flag"
@@ -14,13 +13,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
-	"time"
 
-	"github.com/shirou/gopsutil/v4/process"
-
+	"github.com/millrace-engine/millrace/bench/internal/flink"
 	"github.com/millrace-engine/millrace/internal/kafkatest"
 	"github.com/millrace-engine/millrace/internal/testkit"
 )
@@ -29,15 +24,14 @@ var (
 	brokers = flag.String("brokers", os.Getenv(kafkatest.Variable), "where Kafka is; topics are made there, and deleted")
 	rows    = flag.Int("rows", 4_000_000, "how many events there are")
 	runs    = flag.Int("runs", 3, "how often each engine runs the job; the median is reported")
-	flink   = flag.String("flink", "", `a command that runs scripts on Flink with its Kafka connector, and prints "seconds N" as each job ends`)
-	lookup  = flag.String("flink-lookup", "", "the class of a Flink function from an ad to its campaign, in the CSV file that $TABLE_campaigns names")
+	both    = flag.Bool("flink", false, "run Flink too; $FLINK_JARS must name its Kafka connector")
 	lead    = flag.Float64("lead", 3, "fail unless Flink takes so many times the CPU time")
 )
 
 func main() {
 	log.SetFlags(0)
-	if flag.Parse(); *brokers == "" || *rows < 1 || *runs < 1 || (*flink == "") != (*lookup == "") {
-		log.Fatal("give -brokers, at least one row and one run, and both or neither of -flink and -flink-lookup")
+	if flag.Parse(); *brokers == "" || *rows < 1 || *runs < 1 {
+		log.Fatal("give -brokers, and at least one row and one run")
 	}
 	if err := benchmark(context.Background()); err != nil {
 		log.Fatal(err)
@@ -62,7 +56,7 @@ func benchmark(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if report("Millrace", ours); *flink == "" {
+	if report("Millrace", ours); !*both {
 		return nil
 	}
 	theirs, err := timeFlink(ctx, w, full)
@@ -113,49 +107,30 @@ func timeFlink(ctx context.Context, w *workload, full input) ([]float64, error) 
 	if err != nil {
 		return nil, err
 	}
-	views := fmt.Sprintf(`CREATE TEMPORARY FUNCTION campaign_of AS '%s';
-		CREATE TEMPORARY VIEW seen AS SELECT campaign_of(ad_id) AS campaign_id, ts FROM ads WHERE event_type = 'view';`, *lookup)
-	args := []string{fmt.Sprint("-Dparallelism.default=", runtime.GOMAXPROCS(0)), "-Dpipeline.object-reuse=true", "-Dstate.backend.type=hashmap",
-		"-Dexecution.checkpointing.dir=file://" + filepath.ToSlash(w.dir), "-Dtaskmanager.memory.managed.size=1g", "-Dheartbeat.timeout=600s"}
+	views := `CREATE TEMPORARY FUNCTION campaign_of AS 'FlinkSql$CampaignLookup';
+		CREATE TEMPORARY VIEW seen AS SELECT campaign_of(ad_id) AS campaign_id, ts FROM ads WHERE event_type = 'view';`
+	var scripts []string
 	var jobs []job
 	for _, in := range append([]input{full, one}, slices.Repeat([]input{full}, *runs)...) {
 		j, err := w.newJob(ctx, in, views)
 		if err != nil {
 			return nil, err
 		}
-		jobs, args = append(jobs, j), append(args, j.script)
+		jobs, scripts = append(jobs, j), append(scripts, j.script)
 	}
-	command := exec.Command(*flink, args...)
-	command.Env = append(os.Environ(), "TABLE_campaigns="+w.campaignFile())
-	used, err := timeEach(command)
-	if err != nil || len(used) != len(jobs) {
-		return nil, errors.Join(err, fmt.Errorf("%s ran %d of %d jobs", *flink, len(used), len(jobs)))
+	if err := os.Setenv("TABLE_campaigns", w.campaignFile()); err != nil {
+		return nil, err
 	}
+	timings, err := flink.Run(w.dir, scripts...)
+	if err != nil || len(timings) != len(jobs) {
+		return nil, errors.Join(err, fmt.Errorf("%d of %d jobs ran on Flink", len(timings), len(jobs)))
+	}
+	var seconds []float64
 	for i := 2; i < len(jobs); i++ {
 		if err := jobs[i].check(ctx); err != nil {
 			return nil, fmt.Errorf("on Flink: %w", err)
 		}
-		used[i] -= used[1]
+		seconds = append(seconds, timings[i].CPUSeconds-timings[1].CPUSeconds)
 	}
-	return used[2:], nil
-}
-
-// timeEach returns the CPU time that a process uses from the end of each job to the end of the next.
-func timeEach(jvm *exec.Cmd) (used []float64, _ error) {
-	messages, err := jvm.StderrPipe()
-	if err == nil {
-		err = jvm.Start()
-	}
-	if err != nil {
-		return nil, err
-	}
-	var before time.Duration
-	for lines := bufio.NewScanner(messages); lines.Scan(); {
-		log.Println("flink:", lines.Text())
-		if times, err := (&process.Process{Pid: int32(jvm.Process.Pid)}).Times(); err == nil && strings.HasPrefix(lines.Text(), "seconds ") {
-			now := time.Duration((times.User + times.System) * float64(time.Second))
-			used, before = append(used, (now-before).Seconds()), now
-		}
-	}
-	return used, jvm.Wait()
+	return seconds, nil
 }

@@ -1,7 +1,7 @@
-// Nexmark times the queries q0 to q22 on Millrace and, if it is given a way to run it, on Flink, and checks that their
+// Nexmark times the queries q0 to q22 on Millrace and, if asked, on Flink, and checks that their
 // answers agree. docs/nexmark.md has the method and the figures.
 //
-//	go run ./bench/nexmark [-flink COMMAND] [QUERY...]
+//	go run ./bench/nexmark [-flink] [QUERY...]
 package main
 
 import (
@@ -24,7 +24,7 @@ var (
 	events = flag.Int("events", 2_000_000, "how many people, auctions and bids there are in all")
 	seed   = flag.Uint64("seed", 1, "varies the events")
 	runs   = flag.Int("runs", 3, "how often Millrace runs each query; the median is reported")
-	flink  = flag.String("flink", "", "a command that runs scripts on Flink (default: use the results of the last that did)")
+	rerun  = flag.Bool("flink", false, "run Flink too (default: use its last results)")
 	lead   = flag.Float64("lead", 0, "fail unless every query is so many times as fast as on Flink")
 	cache  = flag.String("dir", "", "where events and Flink's results are kept (default: in the user's cache folder)")
 )
@@ -123,7 +123,7 @@ func newTrials(dir string, names []string, in inputs) ([]trial, error) {
 	return trials, nil
 }
 
-// flinkResults returns those that are saved in a file, having first renewed them if there is a way to run Flink.
+// flinkResults returns those that are saved in a file, having first renewed them if asked.
 func flinkResults(file, scratch string, names []string, in inputs) (map[string]result, error) {
 	results := map[string]result{}
 	if saved, err := os.ReadFile(file); err == nil {
@@ -131,14 +131,14 @@ func flinkResults(file, scratch string, names []string, in inputs) (map[string]r
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 	}
-	if *flink == "" {
+	if !*rerun {
 		return results, nil
 	}
 	trials, err := newTrials(scratch, names, in)
 	if err != nil {
 		return nil, err
 	}
-	fresh, err := runFlink(*flink, scratch, trials)
+	fresh, err := runFlink(scratch, trials)
 	if err != nil {
 		return nil, err
 	}
