@@ -17,6 +17,7 @@ type Connector struct {
 	Name   string // The value of the 'connector' option.
 	Source func(Table) (Source, error)
 	Sink   func(Table) (Sink, error)
+	Locate Locator // Set if the system has files.
 
 	Metadata []Metadata // What METADATA columns can hold.
 }

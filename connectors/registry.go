@@ -14,6 +14,16 @@ func (r Registry) With(more Registry) Registry {
 		union(r.Formats, more.Formats, func(f Format) string { return f.Name })}
 }
 
+// Locator returns that of the first connector that has one, or nil.
+func (r Registry) Locator() Locator {
+	for _, connector := range r.Connectors {
+		if connector.Locate != nil {
+			return connector.Locate
+		}
+	}
+	return nil
+}
+
 func union[T any](all, more []T, name func(T) string) []T {
 	all = slices.Clip(all)
 	for _, item := range more {

@@ -21,6 +21,7 @@ func Connector(stores ...Store) connectors.Connector {
 		Name:     "filesystem",
 		Source:   func(table connectors.Table) (connectors.Source, error) { return newSource(table, stores) },
 		Sink:     func(table connectors.Table) (connectors.Sink, error) { return newSink(table, stores) },
+		Locate:   func(address, dir string) (connectors.Location, error) { return locate(address, dir, stores) },
 		Metadata: metadata,
 	}
 }

@@ -27,6 +27,9 @@ type Bucket interface {
 	List(ctx context.Context, prefix string) iter.Seq2[Object, error]
 	// Read fills a buffer from an offset. If the object is gone or has been replaced, it returns fs.ErrNotExist.
 	Read(ctx context.Context, object Object, into []byte, offset int64) error
+	// Create makes an object, or returns fs.ErrExist if there is one with its key.
+	Create(ctx context.Context, key string, write func(io.Writer) error) error
+	Delete(ctx context.Context, key string) error
 	// Staging returns where an author's parts wait. Their keys are the prefix and their names.
 	Staging(ctx context.Context, prefix string, author Author) (Staging, error)
 }
