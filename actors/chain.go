@@ -27,6 +27,8 @@ type step struct {
 
 	signal    operators.Signal
 	signalled bool // The signal has yet to be passed on.
+
+	rowsIn, rowsOut uint64 // Since they were last collected.
 }
 
 // newChain returns the steps of a stage, its head first. operatorFor is asked first for each node's operator.
@@ -76,7 +78,10 @@ func (g *Generation) newOperator(node *dataflow.Node, letters *deadLetters, oper
 
 func nowMillis() int64 { return time.Now().UnixMilli() }
 
-func (s *step) push(b *column.Batch) error { return s.blame(s.operator.Push(b)) }
+func (s *step) push(b *column.Batch) error {
+	s.rowsIn += uint64(b.Len)
+	return s.blame(s.operator.Push(b))
+}
 
 func (s *step) advance(signal operators.Signal) {
 	s.signal, s.signalled = s.operator.Advance(signal), true
@@ -118,6 +123,7 @@ func (s *step) drain(out port) (done bool, err error) {
 }
 
 func (s *step) pass(b *column.Batch, out port) error {
+	s.rowsOut += uint64(b.Len)
 	for _, next := range s.next {
 		if err := next.push(b); err != nil {
 			return err

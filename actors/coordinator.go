@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -34,29 +33,6 @@ type Supervision struct {
 	PollInterval time.Duration
 }
 
-// Progress is how far a generation has come.
-type Progress struct {
-	Started bool   // Every task has restored its state.
-	Epoch   uint64 // The last that committed.
-	Tasks   []*messages.Counts
-}
-
-// Total adds up the tasks' counts.
-func (p Progress) Total() *messages.Counts {
-	total := new(messages.Counts)
-	for _, task := range p.Tasks {
-		total.RowsRead += task.GetRowsRead()
-		total.BytesRead += task.GetBytesRead()
-		total.BytesFound += task.GetBytesFound()
-		total.RowsReceived += task.GetRowsReceived()
-		total.RowsWritten += task.GetRowsWritten()
-		total.LateRows += task.GetLateRows()
-		total.BadRecords += task.GetBadRecords()
-		total.FutureRows += task.GetFutureRows()
-	}
-	return total
-}
-
 // Outcome is how a generation ended.
 type Outcome struct {
 	Progress
@@ -78,7 +54,7 @@ func (g *Generation) Coordinate(supervision Supervision) *Coordinator {
 	done := make(chan Outcome, 1)
 	c := &coordinator{Generation: g, Supervision: supervision, done: done,
 		protocol: snapshot.NewProtocol(g.plan.Job, len(g.Tasks), g.numbers(Source), g.numbers(Sink)),
-		progress: Progress{Epoch: g.plan.Job.Committed.GetEpoch(), Tasks: make([]*messages.Counts, len(g.Tasks))}}
+		observer: newObserver(g.Layout, supervision.Progress != nil)}
 	if !g.spawn(g.Coordinator(), func() actor.Actor { return c }) {
 		done <- Outcome{Err: errStopped}
 	}
@@ -118,7 +94,7 @@ type coordinator struct {
 
 	self                  *actor.PID
 	tasks                 []*actor.PID
-	progress              Progress
+	observer              *observer
 	manifest              *messages.Manifest
 	began                 time.Time     // When the last epoch did.
 	capture               time.Duration // The longest that a task took to capture it.
@@ -171,13 +147,17 @@ func (c *coordinator) start(self *actor.PID) {
 	c.tell(&messages.Poll{}, Sink, Partition, Source) // A task is activated by its first message.
 	c.epochTimer = time.AfterFunc(never, func() { c.send(self, epochDue{}) })
 	c.pollTimer = time.AfterFunc(never, func() { c.send(self, pollDue{}) })
+	if c.Progress != nil {
+		c.pollTimer.Reset(c.PollInterval)
+	}
 }
 
 func (c *coordinator) hear(report *messages.Report) {
 	if int(report.Task) >= len(c.Tasks) {
 		return
 	}
-	c.progress.Tasks[report.Task], c.capture = report.Counts, max(c.capture, time.Duration(report.CaptureNanos))
+	c.observer.hear(report)
+	c.capture = max(c.capture, time.Duration(report.CaptureNanos))
 	if report.Event != messages.Report_FAILED {
 		c.protocol.Hear(report)
 	} else if local, here := c.failures.Load(int(report.Task)); here {
@@ -190,9 +170,13 @@ func (c *coordinator) hear(report *messages.Report) {
 }
 
 func (c *coordinator) act(action snapshot.Action) (acted bool) {
+	if action == snapshot.Wait {
+		return false
+	}
+	c.observer.see(action, c.manifest, time.Now())
 	switch action {
 	case snapshot.StartTasks:
-		c.began, c.progress.Started = time.Now(), true
+		c.began = time.Now()
 		c.tell(&messages.Start{}, Sink, Partition, Source)
 		c.scheduleEpoch(cmp.Or(c.FirstInterval, c.EpochInterval))
 		c.poll()
@@ -207,7 +191,6 @@ func (c *coordinator) act(action snapshot.Action) (acted bool) {
 		c.write(c.Catalog.Commit)
 	case snapshot.Publish:
 		failpoint.Reach("after-commit")
-		c.progress.Epoch = c.manifest.Epoch
 		c.tell(&messages.Publish{Epoch: c.manifest.Epoch}, Sink, Source)
 	case snapshot.RecordPublished:
 		c.write(c.Catalog.Published)
@@ -216,7 +199,7 @@ func (c *coordinator) act(action snapshot.Action) (acted bool) {
 	case snapshot.Finish:
 		c.end(Outcome{Finished: c.protocol.Finished()})
 	}
-	return action != snapshot.Wait
+	return true
 }
 
 // scheduleEpoch spaces epochs out so that no task spends over a twentieth of its time capturing.
@@ -241,21 +224,17 @@ func (c *coordinator) write(to func(context.Context, *messages.Manifest) error) 
 
 func (c *coordinator) poll() {
 	if c.Progress != nil && !c.over {
-		c.Progress(c.snapshotOfProgress())
-		c.tell(&messages.Poll{}, Sink, Partition, Source)
+		c.Progress(c.observer.progress(c.protocol.Awaited()))
+		for _, task := range c.observer.toPoll(time.Now()) {
+			c.send(c.tasks[task], &messages.Poll{})
+		}
 		c.pollTimer.Reset(c.PollInterval)
 	}
 }
 
-func (c *coordinator) snapshotOfProgress() Progress {
-	progress := c.progress
-	progress.Tasks = slices.Clone(progress.Tasks)
-	return progress
-}
-
 func (c *coordinator) end(outcome Outcome) {
 	if !c.over {
-		c.over, outcome.Progress = true, c.snapshotOfProgress()
+		c.over, outcome.Progress = true, c.observer.progress(nil)
 		c.done <- outcome
 	}
 }

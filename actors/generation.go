@@ -55,6 +55,7 @@ type Generation struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	sides  sideTables
+	lines  lines
 	// failures has the error of each task that failed here, by its number, since a report carries only the text.
 	failures sync.Map
 
@@ -70,6 +71,7 @@ func NewGeneration(layout *Layout, host Host) *Generation {
 	}
 	host.Workers = max(1, host.Workers)
 	g := &Generation{Layout: layout, host: host, spawned: map[string]*actor.PID{}}
+	g.host.Log = Tee(host.Log, g.lines.add)
 	if host.Locate == nil {
 		g.host.Locate = g.Local
 	}

@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"time"
+
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/operators"
@@ -27,6 +29,7 @@ type lane struct {
 	outboxBytes int
 	flushed     bool
 	running     bool
+	took        time.Duration // When it last ran.
 	done        bool
 	err         error
 }

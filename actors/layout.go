@@ -2,6 +2,7 @@ package actors
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
@@ -135,6 +136,29 @@ func (l *Layout) Task(identity string) (Task, bool) {
 	number, found := l.numberOf[identity]
 	return l.Tasks[number], found
 }
+
+// Outline describes a stage.
+type Outline struct {
+	dataflow.Stage
+	Kind                  Kind
+	FirstTask, Partitions int
+	Inputs                []int // The stages that feed it, by their places.
+}
+
+// Outlines returns the job's own stages, which leaves out that of the dead letters.
+func (l *Layout) Outlines() (outlines []Outline) {
+	for _, s := range l.stages[:len(l.stages)-1] {
+		outline := Outline{Stage: s.Stage, Kind: s.kind, FirstTask: s.firstTask, Partitions: s.partitions}
+		for _, e := range s.in {
+			outline.Inputs = append(outline.Inputs, slices.Index(l.stages, e.from))
+		}
+		outlines = append(outlines, outline)
+	}
+	return outlines
+}
+
+// Job returns the job that is laid out.
+func (l *Layout) Job() *dataflow.Job { return l.job }
 
 // Coordinator returns the identity of the generation's coordinator.
 func (l *Layout) Coordinator() string { return l.identity("coordinator") }

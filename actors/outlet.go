@@ -25,6 +25,7 @@ func borrowBatch() *column.Batch { return batches.Get().(*column.Batch) }
 // the task is paused: it makes no more output, but still takes messages.
 type outlet struct {
 	*Generation
+	counts   *messages.Counts
 	channels []channel
 	capacity uint64 // Of each channel, in bytes.
 	waiting  int
@@ -48,7 +49,7 @@ type channel struct {
 }
 
 func newOutlet(t *taskActor) *outlet {
-	o := &outlet{Generation: t.Generation, capacity: t.channelBytes()}
+	o := &outlet{Generation: t.Generation, counts: t.counts, capacity: t.channelBytes()}
 	for _, e := range t.stage.out {
 		for _, receiver := range t.Tasks[e.to.firstTask:][:e.to.partitions] {
 			o.channels = append(o.channels, channel{edge: e, to: t.host.Locate(receiver.Identity),
@@ -76,6 +77,9 @@ func (o *outlet) paused() bool { return o.waiting > 0 }
 // rows sends a pooled batch.
 func (o *outlet) rows(output int, b *column.Batch) {
 	const overhead = 512
+	if o.channels[output].edge.node != nil {
+		o.counts.RowsOut += uint64(b.Len)
+	}
 	o.enqueue(&o.channels[output], delivery{&messages.Delivery{Cost: uint64(b.Size() + overhead)}, b})
 }
 
@@ -160,6 +164,7 @@ func (o *outlet) flush(c *channel) {
 		}
 		if d.batch != nil {
 			d.Rows = d.batch.Marshal(nil)
+			o.counts.BytesSent += uint64(len(d.Rows))
 			batches.Put(d.batch)
 		}
 		o.send(c.to, d.Delivery)

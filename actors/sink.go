@@ -2,6 +2,7 @@ package actors
 
 import (
 	"slices"
+	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
@@ -16,11 +17,13 @@ import (
 // coordinator says that the epoch has committed.
 type sink struct {
 	partition
-	node    *dataflow.Node
-	writer  connectors.Writer
-	parts   [][]byte // Staged, and not yet published.
-	written bool
-	crowded bool
+	node       *dataflow.Node
+	writer     connectors.Writer
+	parts      [][]byte // Staged, and not yet published.
+	written    bool
+	crowded    bool
+	excerpt    excerpt
+	stagedRows uint64
 }
 
 // maxHeldBytes is how much output a sink keeps in memory before it asks for an early epoch.
@@ -63,12 +66,18 @@ func (s *sink) restore(output bool) ([][]byte, error) {
 func (s *sink) write(b *column.Batch) error {
 	if s.node.Sink != nil {
 		s.counts.RowsWritten += uint64(b.Len)
+		s.counts.UnpublishedRows += uint64(b.Len)
+	}
+	if _, prints := s.node.Sink.(connectors.Printer); prints {
+		s.excerpt.note(s.Generation, b)
 	}
 	if !s.written {
 		s.written = true
 		s.report(&messages.Report{Event: messages.Report_HAS_OUTPUT})
 	}
+	began := time.Now()
 	err := s.writer.Write(b)
+	s.counts.WriteNanos += int64(time.Since(began))
 	if holder, holds := s.writer.(connectors.Holder); holds && !s.crowded && holder.HeldBytes() > maxHeldBytes {
 		s.crowded = true
 		s.report(&messages.Report{Event: messages.Report_WANTS_EPOCH})
@@ -79,7 +88,10 @@ func (s *sink) write(b *column.Batch) error {
 func (s *sink) stageEpoch(epoch uint64) (func(*snapshot.Capture) []*messages.Part, error) {
 	s.crowded = false
 	failpoint.Reach("before-stage")
+	began := time.Now()
 	carried, err := s.stageWriter(epoch)
+	s.counts.WriteNanos += int64(time.Since(began))
+	s.stagedRows, s.counts.Carrying = s.counts.UnpublishedRows, len(carried) > 0
 	failpoint.Reach("after-stage")
 	return func(capture *snapshot.Capture) []*messages.Part {
 		number := uint32(s.sinkNumber(s.node))
@@ -110,6 +122,7 @@ func (s *sink) receive(message any) error {
 	if !isPublish {
 		return s.partition.receive(message)
 	}
+	began := time.Now()
 	if len(s.parts) > 0 {
 		failpoint.Reach("before-publish")
 		if err := s.writer.Publish(s.parts); err != nil {
@@ -117,7 +130,8 @@ func (s *sink) receive(message any) error {
 		}
 		failpoint.Reach("after-publish")
 	}
-	s.parts = nil
+	s.counts.PublishNanos += int64(time.Since(began))
+	s.parts, s.counts.UnpublishedRows = nil, s.counts.UnpublishedRows-s.stagedRows
 	s.report(&messages.Report{Event: messages.Report_PUBLISHED, Epoch: publish.Epoch})
 	return nil
 }

@@ -117,6 +117,7 @@ func (s *source) receive(message any) error {
 		return s.takeListing(message)
 	case rested:
 		message.running = false
+		s.counts.BusyNanos += int64(message.took) / int64(len(s.free)+len(s.working))
 	case *messages.Barrier:
 		s.barrier = message
 	case *messages.Pace:
@@ -209,7 +210,9 @@ func (s *source) dispatch() {
 func (s *source) run(l *lane, do func() error) {
 	l.running = true
 	s.background.Go(func() {
+		began := time.Now()
 		l.err = guarded(s.Label, do)
+		l.took = time.Since(began)
 		s.send(s.self, rested{l})
 	})
 }
@@ -226,6 +229,7 @@ func (s *source) sendOldest() {
 	}
 	l.outbox, l.outboxBytes = l.outbox[:0], 0
 	l.letters.flush(s.outlet, s.counts)
+	s.collect(l.steps)
 	if s.midChunk = !l.done; s.midChunk {
 		s.run(l, l.resume)
 		return

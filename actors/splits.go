@@ -39,10 +39,11 @@ type splits struct {
 	frontier *windowing.Frontier // Each split that holds the watermark.
 	queue    *windowing.Frontier // Each readable split, by where its next chunk is expected to start.
 	fetching map[*split]bool
+	furthest int64 // The greatest watermark that a split has had.
 }
 
 func newSplits(timed bool) *splits {
-	return &splits{timed: timed, byID: map[string]*split{}, fetching: map[*split]bool{},
+	return &splits{timed: timed, furthest: windowing.Beginning, byID: map[string]*split{}, fetching: map[*split]bool{},
 		frontier: windowing.NewFrontier(windowing.Beginning), queue: windowing.NewFrontier(windowing.Beginning)}
 }
 
@@ -124,6 +125,7 @@ func (s *splits) update(changed *split) {
 		s.fetching[changed] = true
 	}
 	hold := max(changed.watermark, changed.opening)
+	s.furthest = max(s.furthest, changed.watermark)
 	if changed.inFlight > 0 || changed.outlook != connectors.Drained && !changed.idle {
 		s.frontier.Hold(changed.number, hold)
 	} else {

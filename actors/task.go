@@ -23,6 +23,8 @@ type role interface {
 	receive(message any) error
 	// work does all that can be done without waiting. It follows every message.
 	work() error
+	// measure brings up to date the counts that are worked out only when someone asks.
+	measure()
 	// close is called even if open failed.
 	close() error
 }
@@ -37,6 +39,7 @@ type taskActor struct {
 	self, coordinator *actor.PID
 	outlet            *outlet
 	counts            *messages.Counts
+	stopwatch         stopwatch
 	started, failed   bool
 	ticker            *time.Timer
 	background        sync.WaitGroup
@@ -65,6 +68,8 @@ func (t *taskActor) Receive(ctx actor.Context) {
 	if t.failed {
 		return
 	}
+	t.stopwatch.start(t.counts)
+	defer func() { t.stopwatch.stop(t.counts, t.outlet.paused()) }()
 	if err := guarded(t.Label, func() error { return t.handle(ctx.Message()) }); err != nil {
 		t.failed = true
 		t.failures.Store(t.number, err)
@@ -83,6 +88,7 @@ func (t *taskActor) handle(message any) (err error) {
 		t.started = true
 		err = t.role.receive(message)
 	case *messages.Poll:
+		t.role.measure()
 		t.report(&messages.Report{})
 	case *messages.Credit:
 		err = t.outlet.credit(message)
@@ -112,6 +118,7 @@ func (t *taskActor) stop() {
 
 func (t *taskActor) report(report *messages.Report) {
 	report.Task, report.Counts = uint32(t.number), proto.CloneOf(t.counts)
+	report.Lines = t.lines.take()
 	t.send(t.coordinator, report)
 }
 
@@ -122,7 +129,8 @@ func (t *taskActor) tickAfter(delay time.Duration) {
 
 // capture has save collect the task's share of an epoch, and writes that while the task goes on.
 func (t *taskActor) capture(epoch uint64, save func(*snapshot.Capture) ([]*messages.Part, error)) error {
-	report := &messages.Report{Event: messages.Report_CAPTURED, Epoch: epoch}
+	t.role.measure()
+	report := &messages.Report{Event: messages.Report_CAPTURED, Epoch: epoch, AtBarrier: proto.CloneOf(t.counts)}
 	if t.host.Chunks == nil {
 		t.report(report)
 		return nil

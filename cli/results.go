@@ -44,6 +44,7 @@ type printer struct {
 func (printer) String() string                { return "standard output" }
 func (p printer) Mode() connectors.OutputMode { return p.mode }
 func (printer) Transactional() bool           { return false }
+func (printer) Prints()                       {}
 
 func (p printer) Open(context.Context, connectors.WriteRequest) (connectors.Writer, error) {
 	return p.open(), nil

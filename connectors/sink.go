@@ -71,6 +71,11 @@ type Timed interface {
 	WantsWatermarks() bool
 }
 
+// Printer is a [Sink] whose rows are for a person to read, so that some are also kept for the console.
+type Printer interface {
+	Prints()
+}
+
 // Overwritable is a [Sink] that takes INSERT OVERWRITE.
 type Overwritable interface {
 	// Overwriting returns a sink for a job that ends, whose rows take the place of those that the table has.

@@ -69,6 +69,12 @@ type Committer interface {
 	Commit(positions map[string][]byte) error
 }
 
+// Lagging is a [Reader] that knows how many records of its task's splits have yet to be read. Backlog can be called
+// while other calls are under way.
+type Lagging interface {
+	Backlog() (records int64)
+}
+
 // Starter is a [Reader] whose splits start at a place that depends on when the job first starts, such as their end.
 // An endless one is not read until an epoch has saved those places.
 type Starter interface {

@@ -582,7 +582,9 @@ type Report struct {
 	Parts         []*Part                `protobuf:"bytes,5,rep,name=parts,proto3" json:"parts,omitempty"`
 	CaptureNanos  int64                  `protobuf:"varint,6,opt,name=capture_nanos,json=captureNanos,proto3" json:"capture_nanos,omitempty"`
 	Failure       string                 `protobuf:"bytes,7,opt,name=failure,proto3" json:"failure,omitempty"`
-	Permanent     bool                   `protobuf:"varint,8,opt,name=permanent,proto3" json:"permanent,omitempty"` // The failure is in the job or its data, so trying again cannot help.
+	Permanent     bool                   `protobuf:"varint,8,opt,name=permanent,proto3" json:"permanent,omitempty"`                 // The failure is in the job or its data, so trying again cannot help.
+	AtBarrier     *Counts                `protobuf:"bytes,9,opt,name=at_barrier,json=atBarrier,proto3" json:"at_barrier,omitempty"` // With CAPTURED.
+	Lines         []*Line                `protobuf:"bytes,10,rep,name=lines,proto3" json:"lines,omitempty"`                         // What was logged or printed on the task's node since the last report from there.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -673,20 +675,51 @@ func (x *Report) GetPermanent() bool {
 	return false
 }
 
+func (x *Report) GetAtBarrier() *Counts {
+	if x != nil {
+		return x.AtBarrier
+	}
+	return nil
+}
+
+func (x *Report) GetLines() []*Line {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
 // Counts are what a task, or a whole job, has done in this generation.
 type Counts struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RowsRead      uint64                 `protobuf:"varint,1,opt,name=rows_read,json=rowsRead,proto3" json:"rows_read,omitempty"`
-	BytesRead     uint64                 `protobuf:"varint,2,opt,name=bytes_read,json=bytesRead,proto3" json:"bytes_read,omitempty"`
-	BytesFound    uint64                 `protobuf:"varint,3,opt,name=bytes_found,json=bytesFound,proto3" json:"bytes_found,omitempty"`       // Read and still to read, as far as is known.
-	RowsReceived  uint64                 `protobuf:"varint,4,opt,name=rows_received,json=rowsReceived,proto3" json:"rows_received,omitempty"` // By a keyed partition.
-	RowsWritten   uint64                 `protobuf:"varint,5,opt,name=rows_written,json=rowsWritten,proto3" json:"rows_written,omitempty"`
-	LateRows      uint64                 `protobuf:"varint,6,opt,name=late_rows,json=lateRows,proto3" json:"late_rows,omitempty"`
-	BadRecords    uint64                 `protobuf:"varint,7,opt,name=bad_records,json=badRecords,proto3" json:"bad_records,omitempty"`
-	FutureRows    uint64                 `protobuf:"varint,8,opt,name=future_rows,json=futureRows,proto3" json:"future_rows,omitempty"`
-	Watermark     int64                  `protobuf:"zigzag64,9,opt,name=watermark,proto3" json:"watermark,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	RowsRead        uint64                 `protobuf:"varint,1,opt,name=rows_read,json=rowsRead,proto3" json:"rows_read,omitempty"`
+	BytesRead       uint64                 `protobuf:"varint,2,opt,name=bytes_read,json=bytesRead,proto3" json:"bytes_read,omitempty"`
+	BytesFound      uint64                 `protobuf:"varint,3,opt,name=bytes_found,json=bytesFound,proto3" json:"bytes_found,omitempty"`       // Read and still to read, as far as is known.
+	RowsReceived    uint64                 `protobuf:"varint,4,opt,name=rows_received,json=rowsReceived,proto3" json:"rows_received,omitempty"` // By a keyed partition.
+	RowsWritten     uint64                 `protobuf:"varint,5,opt,name=rows_written,json=rowsWritten,proto3" json:"rows_written,omitempty"`
+	LateRows        uint64                 `protobuf:"varint,6,opt,name=late_rows,json=lateRows,proto3" json:"late_rows,omitempty"`
+	BadRecords      uint64                 `protobuf:"varint,7,opt,name=bad_records,json=badRecords,proto3" json:"bad_records,omitempty"`
+	FutureRows      uint64                 `protobuf:"varint,8,opt,name=future_rows,json=futureRows,proto3" json:"future_rows,omitempty"`
+	Watermark       int64                  `protobuf:"zigzag64,9,opt,name=watermark,proto3" json:"watermark,omitempty"`
+	RowsIn          uint64                 `protobuf:"varint,10,opt,name=rows_in,json=rowsIn,proto3" json:"rows_in,omitempty"`
+	RowsOut         uint64                 `protobuf:"varint,11,opt,name=rows_out,json=rowsOut,proto3" json:"rows_out,omitempty"`           // To other tasks, dead letters aside.
+	StepRows        []uint64               `protobuf:"varint,12,rep,packed,name=step_rows,json=stepRows,proto3" json:"step_rows,omitempty"` // What each node of the stage has given.
+	BytesSent       uint64                 `protobuf:"varint,13,opt,name=bytes_sent,json=bytesSent,proto3" json:"bytes_sent,omitempty"`     // Of rows, to other nodes.
+	AgeNanos        int64                  `protobuf:"varint,14,opt,name=age_nanos,json=ageNanos,proto3" json:"age_nanos,omitempty"`        // Since the task was activated, by its own clock.
+	BusyNanos       int64                  `protobuf:"varint,15,opt,name=busy_nanos,json=busyNanos,proto3" json:"busy_nanos,omitempty"`
+	BlockedNanos    int64                  `protobuf:"varint,16,opt,name=blocked_nanos,json=blockedNanos,proto3" json:"blocked_nanos,omitempty"` // Without credit for its output.
+	WriteNanos      int64                  `protobuf:"varint,17,opt,name=write_nanos,json=writeNanos,proto3" json:"write_nanos,omitempty"`       // Inside a sink's Write and Stage.
+	PublishNanos    int64                  `protobuf:"varint,18,opt,name=publish_nanos,json=publishNanos,proto3" json:"publish_nanos,omitempty"`
+	BacklogRecords  *uint64                `protobuf:"varint,19,opt,name=backlog_records,json=backlogRecords,proto3,oneof" json:"backlog_records,omitempty"` // If the source can tell.
+	Splits          uint32                 `protobuf:"varint,20,opt,name=splits,proto3" json:"splits,omitempty"`
+	SlowestSplit    *SlowestSplit          `protobuf:"bytes,21,opt,name=slowest_split,json=slowestSplit,proto3" json:"slowest_split,omitempty"` // Unset if no split holds the watermark.
+	Exhausted       bool                   `protobuf:"varint,22,opt,name=exhausted,proto3" json:"exhausted,omitempty"`
+	NextWindowEnd   *int64                 `protobuf:"zigzag64,23,opt,name=next_window_end,json=nextWindowEnd,proto3,oneof" json:"next_window_end,omitempty"` // Of the earliest window with rows in it, on the watermark's clock.
+	UnpublishedRows uint64                 `protobuf:"varint,24,opt,name=unpublished_rows,json=unpublishedRows,proto3" json:"unpublished_rows,omitempty"`     // Written since the last epoch that was published.
+	WaitingRows     uint64                 `protobuf:"varint,25,opt,name=waiting_rows,json=waitingRows,proto3" json:"waiting_rows,omitempty"`                 // Yet to be given to the sink's writer.
+	Carrying        bool                   `protobuf:"varint,26,opt,name=carrying,proto3" json:"carrying,omitempty"`                                          // The writer held output back past the last epoch.
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Counts) Reset() {
@@ -782,6 +815,255 @@ func (x *Counts) GetWatermark() int64 {
 	return 0
 }
 
+func (x *Counts) GetRowsIn() uint64 {
+	if x != nil {
+		return x.RowsIn
+	}
+	return 0
+}
+
+func (x *Counts) GetRowsOut() uint64 {
+	if x != nil {
+		return x.RowsOut
+	}
+	return 0
+}
+
+func (x *Counts) GetStepRows() []uint64 {
+	if x != nil {
+		return x.StepRows
+	}
+	return nil
+}
+
+func (x *Counts) GetBytesSent() uint64 {
+	if x != nil {
+		return x.BytesSent
+	}
+	return 0
+}
+
+func (x *Counts) GetAgeNanos() int64 {
+	if x != nil {
+		return x.AgeNanos
+	}
+	return 0
+}
+
+func (x *Counts) GetBusyNanos() int64 {
+	if x != nil {
+		return x.BusyNanos
+	}
+	return 0
+}
+
+func (x *Counts) GetBlockedNanos() int64 {
+	if x != nil {
+		return x.BlockedNanos
+	}
+	return 0
+}
+
+func (x *Counts) GetWriteNanos() int64 {
+	if x != nil {
+		return x.WriteNanos
+	}
+	return 0
+}
+
+func (x *Counts) GetPublishNanos() int64 {
+	if x != nil {
+		return x.PublishNanos
+	}
+	return 0
+}
+
+func (x *Counts) GetBacklogRecords() uint64 {
+	if x != nil && x.BacklogRecords != nil {
+		return *x.BacklogRecords
+	}
+	return 0
+}
+
+func (x *Counts) GetSplits() uint32 {
+	if x != nil {
+		return x.Splits
+	}
+	return 0
+}
+
+func (x *Counts) GetSlowestSplit() *SlowestSplit {
+	if x != nil {
+		return x.SlowestSplit
+	}
+	return nil
+}
+
+func (x *Counts) GetExhausted() bool {
+	if x != nil {
+		return x.Exhausted
+	}
+	return false
+}
+
+func (x *Counts) GetNextWindowEnd() int64 {
+	if x != nil && x.NextWindowEnd != nil {
+		return *x.NextWindowEnd
+	}
+	return 0
+}
+
+func (x *Counts) GetUnpublishedRows() uint64 {
+	if x != nil {
+		return x.UnpublishedRows
+	}
+	return 0
+}
+
+func (x *Counts) GetWaitingRows() uint64 {
+	if x != nil {
+		return x.WaitingRows
+	}
+	return 0
+}
+
+func (x *Counts) GetCarrying() bool {
+	if x != nil {
+		return x.Carrying
+	}
+	return false
+}
+
+// SlowestSplit is the split that holds a source's watermark furthest back.
+type SlowestSplit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	SilentMillis  int64                  `protobuf:"varint,2,opt,name=silent_millis,json=silentMillis,proto3" json:"silent_millis,omitempty"` // Since its last row.
+	Backlog       bool                   `protobuf:"varint,3,opt,name=backlog,proto3" json:"backlog,omitempty"`                               // It has more to read, or may have.
+	Ahead         bool                   `protobuf:"varint,4,opt,name=ahead,proto3" json:"ahead,omitempty"`                                   // Some other split of the task has come further.
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SlowestSplit) Reset() {
+	*x = SlowestSplit{}
+	mi := &file_millrace_runtime_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SlowestSplit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SlowestSplit) ProtoMessage() {}
+
+func (x *SlowestSplit) ProtoReflect() protoreflect.Message {
+	mi := &file_millrace_runtime_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SlowestSplit.ProtoReflect.Descriptor instead.
+func (*SlowestSplit) Descriptor() ([]byte, []int) {
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *SlowestSplit) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SlowestSplit) GetSilentMillis() int64 {
+	if x != nil {
+		return x.SilentMillis
+	}
+	return 0
+}
+
+func (x *SlowestSplit) GetBacklog() bool {
+	if x != nil {
+		return x.Backlog
+	}
+	return false
+}
+
+func (x *SlowestSplit) GetAhead() bool {
+	if x != nil {
+		return x.Ahead
+	}
+	return false
+}
+
+// Line is something that a job logged or printed.
+type Line struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AtMillis      int64                  `protobuf:"varint,1,opt,name=at_millis,json=atMillis,proto3" json:"at_millis,omitempty"`
+	Level         string                 `protobuf:"bytes,2,opt,name=level,proto3" json:"level,omitempty"` // Empty for a printed row.
+	Text          string                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Line) Reset() {
+	*x = Line{}
+	mi := &file_millrace_runtime_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Line) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Line) ProtoMessage() {}
+
+func (x *Line) ProtoReflect() protoreflect.Message {
+	mi := &file_millrace_runtime_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Line.ProtoReflect.Descriptor instead.
+func (*Line) Descriptor() ([]byte, []int) {
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Line) GetAtMillis() int64 {
+	if x != nil {
+		return x.AtMillis
+	}
+	return 0
+}
+
+func (x *Line) GetLevel() string {
+	if x != nil {
+		return x.Level
+	}
+	return ""
+}
+
+func (x *Line) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 var File_millrace_runtime_proto protoreflect.FileDescriptor
 
 const file_millrace_runtime_proto_rawDesc = "" +
@@ -814,7 +1096,7 @@ const file_millrace_runtime_proto_rawDesc = "" +
 	"\x05Start\"\x1f\n" +
 	"\aPublish\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\"\x06\n" +
-	"\x04Poll\"\x86\x03\n" +
+	"\x04Poll\"\xdd\x03\n" +
 	"\x06Report\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12,\n" +
 	"\x05event\x18\x02 \x01(\x0e2\x16.millrace.Report.EventR\x05event\x12(\n" +
@@ -823,7 +1105,11 @@ const file_millrace_runtime_proto_rawDesc = "" +
 	"\x05parts\x18\x05 \x03(\v2\x0e.millrace.PartR\x05parts\x12#\n" +
 	"\rcapture_nanos\x18\x06 \x01(\x03R\fcaptureNanos\x12\x18\n" +
 	"\afailure\x18\a \x01(\tR\afailure\x12\x1c\n" +
-	"\tpermanent\x18\b \x01(\bR\tpermanent\"w\n" +
+	"\tpermanent\x18\b \x01(\bR\tpermanent\x12/\n" +
+	"\n" +
+	"at_barrier\x18\t \x01(\v2\x10.millrace.CountsR\tatBarrier\x12$\n" +
+	"\x05lines\x18\n" +
+	" \x03(\v2\x0e.millrace.LineR\x05lines\"w\n" +
 	"\x05Event\x12\n" +
 	"\n" +
 	"\x06COUNTS\x10\x00\x12\t\n" +
@@ -835,7 +1121,7 @@ const file_millrace_runtime_proto_rawDesc = "" +
 	"\tPUBLISHED\x10\x05\x12\n" +
 	"\n" +
 	"\x06FAILED\x10\x06\x12\x0f\n" +
-	"\vWANTS_EPOCH\x10\a\"\xaa\x02\n" +
+	"\vWANTS_EPOCH\x10\a\"\xa1\a\n" +
 	"\x06Counts\x12\x1b\n" +
 	"\trows_read\x18\x01 \x01(\x04R\browsRead\x12\x1d\n" +
 	"\n" +
@@ -849,7 +1135,39 @@ const file_millrace_runtime_proto_rawDesc = "" +
 	"badRecords\x12\x1f\n" +
 	"\vfuture_rows\x18\b \x01(\x04R\n" +
 	"futureRows\x12\x1c\n" +
-	"\twatermark\x18\t \x01(\x12R\twatermarkB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
+	"\twatermark\x18\t \x01(\x12R\twatermark\x12\x17\n" +
+	"\arows_in\x18\n" +
+	" \x01(\x04R\x06rowsIn\x12\x19\n" +
+	"\brows_out\x18\v \x01(\x04R\arowsOut\x12\x1b\n" +
+	"\tstep_rows\x18\f \x03(\x04R\bstepRows\x12\x1d\n" +
+	"\n" +
+	"bytes_sent\x18\r \x01(\x04R\tbytesSent\x12\x1b\n" +
+	"\tage_nanos\x18\x0e \x01(\x03R\bageNanos\x12\x1d\n" +
+	"\n" +
+	"busy_nanos\x18\x0f \x01(\x03R\tbusyNanos\x12#\n" +
+	"\rblocked_nanos\x18\x10 \x01(\x03R\fblockedNanos\x12\x1f\n" +
+	"\vwrite_nanos\x18\x11 \x01(\x03R\n" +
+	"writeNanos\x12#\n" +
+	"\rpublish_nanos\x18\x12 \x01(\x03R\fpublishNanos\x12,\n" +
+	"\x0fbacklog_records\x18\x13 \x01(\x04H\x00R\x0ebacklogRecords\x88\x01\x01\x12\x16\n" +
+	"\x06splits\x18\x14 \x01(\rR\x06splits\x12;\n" +
+	"\rslowest_split\x18\x15 \x01(\v2\x16.millrace.SlowestSplitR\fslowestSplit\x12\x1c\n" +
+	"\texhausted\x18\x16 \x01(\bR\texhausted\x12+\n" +
+	"\x0fnext_window_end\x18\x17 \x01(\x12H\x01R\rnextWindowEnd\x88\x01\x01\x12)\n" +
+	"\x10unpublished_rows\x18\x18 \x01(\x04R\x0funpublishedRows\x12!\n" +
+	"\fwaiting_rows\x18\x19 \x01(\x04R\vwaitingRows\x12\x1a\n" +
+	"\bcarrying\x18\x1a \x01(\bR\bcarryingB\x12\n" +
+	"\x10_backlog_recordsB\x12\n" +
+	"\x10_next_window_end\"s\n" +
+	"\fSlowestSplit\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12#\n" +
+	"\rsilent_millis\x18\x02 \x01(\x03R\fsilentMillis\x12\x18\n" +
+	"\abacklog\x18\x03 \x01(\bR\abacklog\x12\x14\n" +
+	"\x05ahead\x18\x04 \x01(\bR\x05ahead\"M\n" +
+	"\x04Line\x12\x1b\n" +
+	"\tat_millis\x18\x01 \x01(\x03R\batMillis\x12\x14\n" +
+	"\x05level\x18\x02 \x01(\tR\x05level\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04textB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
 
 var (
 	file_millrace_runtime_proto_rawDescOnce sync.Once
@@ -864,35 +1182,40 @@ func file_millrace_runtime_proto_rawDescGZIP() []byte {
 }
 
 var file_millrace_runtime_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_millrace_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_millrace_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_millrace_runtime_proto_goTypes = []any{
-	(Report_Event)(0), // 0: millrace.Report.Event
-	(*Plan)(nil),      // 1: millrace.Plan
-	(*Delivery)(nil),  // 2: millrace.Delivery
-	(*Watermark)(nil), // 3: millrace.Watermark
-	(*Barrier)(nil),   // 4: millrace.Barrier
-	(*Credit)(nil),    // 5: millrace.Credit
-	(*Pace)(nil),      // 6: millrace.Pace
-	(*Start)(nil),     // 7: millrace.Start
-	(*Publish)(nil),   // 8: millrace.Publish
-	(*Poll)(nil),      // 9: millrace.Poll
-	(*Report)(nil),    // 10: millrace.Report
-	(*Counts)(nil),    // 11: millrace.Counts
-	(*JobRecord)(nil), // 12: millrace.JobRecord
-	(*Part)(nil),      // 13: millrace.Part
+	(Report_Event)(0),    // 0: millrace.Report.Event
+	(*Plan)(nil),         // 1: millrace.Plan
+	(*Delivery)(nil),     // 2: millrace.Delivery
+	(*Watermark)(nil),    // 3: millrace.Watermark
+	(*Barrier)(nil),      // 4: millrace.Barrier
+	(*Credit)(nil),       // 5: millrace.Credit
+	(*Pace)(nil),         // 6: millrace.Pace
+	(*Start)(nil),        // 7: millrace.Start
+	(*Publish)(nil),      // 8: millrace.Publish
+	(*Poll)(nil),         // 9: millrace.Poll
+	(*Report)(nil),       // 10: millrace.Report
+	(*Counts)(nil),       // 11: millrace.Counts
+	(*SlowestSplit)(nil), // 12: millrace.SlowestSplit
+	(*Line)(nil),         // 13: millrace.Line
+	(*JobRecord)(nil),    // 14: millrace.JobRecord
+	(*Part)(nil),         // 15: millrace.Part
 }
 var file_millrace_runtime_proto_depIdxs = []int32{
-	12, // 0: millrace.Plan.job:type_name -> millrace.JobRecord
+	14, // 0: millrace.Plan.job:type_name -> millrace.JobRecord
 	3,  // 1: millrace.Delivery.watermark:type_name -> millrace.Watermark
 	4,  // 2: millrace.Delivery.barrier:type_name -> millrace.Barrier
 	0,  // 3: millrace.Report.event:type_name -> millrace.Report.Event
 	11, // 4: millrace.Report.counts:type_name -> millrace.Counts
-	13, // 5: millrace.Report.parts:type_name -> millrace.Part
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	15, // 5: millrace.Report.parts:type_name -> millrace.Part
+	11, // 6: millrace.Report.at_barrier:type_name -> millrace.Counts
+	13, // 7: millrace.Report.lines:type_name -> millrace.Line
+	12, // 8: millrace.Counts.slowest_split:type_name -> millrace.SlowestSplit
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_millrace_runtime_proto_init() }
@@ -901,13 +1224,14 @@ func file_millrace_runtime_proto_init() {
 		return
 	}
 	file_millrace_snapshot_proto_init()
+	file_millrace_runtime_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_millrace_runtime_proto_rawDesc), len(file_millrace_runtime_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

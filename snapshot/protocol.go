@@ -174,6 +174,11 @@ func (p *Protocol) Manifest() *messages.Manifest {
 	return manifest
 }
 
+// Awaited returns the tasks that the protocol has yet to hear from.
+func (p *Protocol) Awaited() []int {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.waiting)), func(task int) bool { return task == catalog })
+}
+
 // Finished reports whether the last epoch covers all of the input, and was not merely asked for.
 func (p *Protocol) Finished() bool { return p.finished }
 

@@ -150,3 +150,11 @@ func priority(id int32) uint32 {
 	mixed := uint32(id) * 0x9e3779b1
 	return (mixed ^ mixed>>15) * 0x85ebca6b
 }
+
+// NextEnd returns a time before which no open session ends, or [End] if there is none.
+func (s *Sessions) NextEnd() int64 {
+	if s.open == 0 {
+		return End
+	}
+	return min(s.timers.Earliest(), End-1) + 1
+}

@@ -22,6 +22,7 @@ type partition struct {
 	leader  int32
 
 	next, end      int64 // The offset to fetch, and the one to stop at.
+	available      int64 // Where its readable records ended at the last fetch.
 	hadRecords     bool
 	lossKnown      bool // A loss has been reported, and no fetch has worked since.
 	caughtUp       bool // Its leader has just said that there is nothing at next.
@@ -35,6 +36,7 @@ type partition struct {
 type queued struct {
 	connectors.Fetch
 	size int
+	from int64 // Its first offset.
 }
 
 func (p *partition) ID() string                      { return p.name }
@@ -73,6 +75,20 @@ func (p *partition) outlook() connectors.Outlook {
 // the answer may be that records were lost.
 func (p *partition) ended() bool {
 	return p.next >= p.end && p.asked || p.deleted && p.reader.ends()
+}
+
+// Backlog implements [connectors.Lagging]. It counts offsets, of which compaction and transactions leave some empty.
+func (r *reader) Backlog() (records int64) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, p := range r.partitions {
+		unread := p.next
+		if len(p.queue) > 0 {
+			unread = p.queue[0].from
+		}
+		records += max(0, p.available-unread)
+	}
+	return records
 }
 
 // share is how many bytes a partition fetches at once. It keeps at most about twice that.
@@ -139,16 +155,16 @@ func (p *partition) skipGap(first, end int64) {
 // take queues what a fetch returned, which goes up to next. available is where the readable records end.
 func (p *partition) take(batches []kmsg.RecordBatch, next, available int64) {
 	before := p.outlook()
-	next = max(p.next, min(next, p.end))
+	next, p.available = max(p.next, min(next, p.end)), min(available, p.end)
 	for len(batches) > 0 && batches[0].FirstOffset < next {
 		count, size := cut(batches, next, p.reader.request.ChunkBytes)
 		last := batches[count-1]
 		c := &chunk{decoder: p.reader.decoder, id: p.id, name: p.name, batches: batches[:count], from: p.next, end: next}
 		p.hadRecords, p.next, batches = true, min(next, last.FirstOffset+int64(last.LastOffsetDelta)+1), batches[count:]
-		p.queue, p.queuedBytes = append(p.queue, queued{connectors.Fetch{Chunk: c, Position: p.position(p.next)}, size}), p.queuedBytes+size
+		p.queue, p.queuedBytes = append(p.queue, queued{connectors.Fetch{Chunk: c, Position: p.position(p.next)}, size, c.from}), p.queuedBytes+size
 	}
 	if p.next < next || !p.asked || p.lossKnown {
-		p.queue = append(p.queue, queued{Fetch: connectors.Fetch{Position: p.position(next)}})
+		p.queue = append(p.queue, queued{Fetch: connectors.Fetch{Position: p.position(next)}, from: next})
 	}
 	p.next, p.caughtUp, p.asked, p.lossKnown = next, next >= available, true, false
 	if p.outlook() != before || p.ended() {

@@ -34,6 +34,7 @@ func newSink(table connectors.Table) (connectors.Sink, error) {
 func (s sink) String() string            { return s.stream }
 func (sink) Mode() connectors.OutputMode { return connectors.Changelog }
 func (sink) Transactional() bool         { return false }
+func (sink) Prints()                     {}
 
 func (s sink) Open(context.Context, connectors.WriteRequest) (connectors.Writer, error) {
 	return &writer{sink: s}, nil

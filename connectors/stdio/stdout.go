@@ -36,6 +36,7 @@ func newSink(table connectors.Table) (_ connectors.Sink, err error) {
 func (s *sink) String() string              { return fmt.Sprintf("standard output (%s)", s.format.Name) }
 func (s *sink) Mode() connectors.OutputMode { return connectors.Changelog }
 func (s *sink) Transactional() bool         { return false }
+func (s *sink) Prints()                     {}
 
 // Changes implements [connectors.Changing].
 func (s *sink) Changes() connectors.Changes { return s.format.Changes }

@@ -21,6 +21,12 @@ type Operator interface {
 	Next() (*column.Batch, error)
 }
 
+// Windowed is an [Operator] that holds rows until their windows end.
+type Windowed interface {
+	// NextEnd returns when, by the watermark's clock, its next window may end; windowing.End if it has none.
+	NextEnd() int64
+}
+
 // Signal is progress that is not a row.
 type Signal struct {
 	Watermark int64 // Never less than that of an earlier signal. It is windowing.End when the input has ended.
@@ -89,6 +95,14 @@ func (p *progress) Watermark() int64 {
 		return p.watermark
 	}
 	return max(p.watermark, p.clock.Instant(p.lastEnd-1))
+}
+
+// instant returns the watermark's time for one on the wall clock.
+func (p *progress) instant(local int64) int64 {
+	if local == windowing.End {
+		return local
+	}
+	return p.clock.Instant(local)
 }
 
 // judge returns the watermark, on the wall clock, that a row is judged by.

@@ -31,6 +31,9 @@ func NewSessionAggregate(env Env, clock windowing.WallClock, gapMillis int64, gr
 		gapMillis: gapMillis, late: env.Late, out: column.NewBatch(output)}
 }
 
+// NextEnd implements [Windowed].
+func (s *SessionAggregate) NextEnd() int64 { return s.instant(s.sessions.NextEnd()) }
+
 // Push implements [Operator].
 func (s *SessionAggregate) Push(b *column.Batch) error {
 	keys := b.Columns[:len(s.grouping.Keys)]

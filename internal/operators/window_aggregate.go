@@ -85,12 +85,19 @@ func (w *WindowAggregate) Next() (*column.Batch, error) {
 	return nonEmpty(w.out)
 }
 
+// NextEnd implements [Windowed].
+func (w *WindowAggregate) NextEnd() int64 { return w.instant(w.nextLocalEnd()) }
+
+func (w *WindowAggregate) nextLocalEnd() int64 {
+	if w.closed.empty() {
+		return w.open.byFirst.Earliest()
+	}
+	return w.end + w.windows.StepMillis
+}
+
 // fire starts on the next window that has rows, if it has closed.
 func (w *WindowAggregate) fire() error {
-	end := w.open.byFirst.Earliest()
-	if !w.closed.empty() {
-		end = w.end + w.windows.StepMillis
-	}
+	end := w.nextLocalEnd()
 	if end == windowing.End || !windowing.Closed(end, w.local) {
 		return nil
 	}
