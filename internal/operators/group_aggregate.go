@@ -37,6 +37,7 @@ type UpdatingAggregate struct {
 	order          []int32
 	changes        []column.Change
 	out            column.Batch
+	restating      *cursor
 }
 
 // NewUpdatingAggregate returns an UpdatingAggregate.

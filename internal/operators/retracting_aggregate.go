@@ -27,6 +27,7 @@ type RetractingAggregate struct {
 	slots     []int32
 	rows      []int32
 	out       *column.Batch
+	restating *cursor
 }
 
 type touchedGroup struct {
@@ -62,14 +63,18 @@ func (r *RetractingAggregate) Push(b *column.Batch) error {
 	for _, group := range r.touched {
 		r.ask(group.slot)
 	}
-	for _, v := range r.results {
-		v.Reset()
-	}
-	if err := r.running.Play(r.steps, b.Columns[len(r.grouping.Keys):], r.results); err != nil {
+	if err := r.play(b.Columns[len(r.grouping.Keys):]); err != nil {
 		return err
 	}
 	r.emit(known)
 	return nil
+}
+
+func (r *RetractingAggregate) play(inputs []*column.Vector) error {
+	for _, v := range r.results {
+		v.Reset()
+	}
+	return r.running.Play(r.steps, inputs, r.results)
 }
 
 // touch lists the batch's groups, and starts a script that asks for their old results. It returns how many do.
@@ -158,6 +163,9 @@ func (r *RetractingAggregate) Advance(s Signal) Signal {
 
 // Next implements [Operator].
 func (r *RetractingAggregate) Next() (*column.Batch, error) {
+	if r.restating != nil {
+		r.failure = r.restateSome()
+	}
 	if r.failure != nil {
 		return nil, r.failure
 	}

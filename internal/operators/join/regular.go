@@ -26,6 +26,7 @@ type Regular struct {
 	unsettled [2][]int32 // Rows that may be owed to the output alone, or from it.
 	ended     bool       // In batch mode: the input has ended.
 	final     bool       // And all of the output is out.
+	restating *restatement
 }
 
 // NewRegular returns a Regular. In batch mode its inputs are not updating, and it waits for their end before it
@@ -50,7 +51,7 @@ func (r *Regular) Push(b *column.Batch) error {
 	}
 	own, now := r.sides[b.Input], r.expire()
 	r.sift(b)
-	if own.Updating && r.Kind.keepsUnmatched(b.Input) {
+	if !r.batchMode && r.Kind.keepsUnmatched(b.Input) {
 		r.keepUnusable(b, now)
 	} else {
 		r.passUnusable(b)
@@ -70,7 +71,8 @@ func (r *Regular) Push(b *column.Batch) error {
 	return nil
 }
 
-// keepUnusable stores and shows rows that can have no partner, so that they are retracted only if they were shown.
+// keepUnusable stores and shows rows that can have no partner, so that they can be restated, and are retracted
+// only if they were shown.
 func (r *Regular) keepUnusable(b *column.Batch, now int64) {
 	own := r.sides[b.Input]
 	r.ids = own.Add(r.ids, b, r.unusable)
@@ -121,6 +123,8 @@ func (r *Regular) Next() (*column.Batch, error) {
 
 func (r *Regular) step() (more bool, err error) {
 	switch {
+	case r.restating != nil:
+		return r.restateSome()
 	case len(r.walkers) > 0:
 		r.walk(r.in.Input)
 		if err := r.test(); err != nil {

@@ -29,6 +29,8 @@ type TopN struct {
 	lost        []lostRow
 	losses      []int32 // By key: its latest place in lost, plus 1.
 	changelog
+
+	restated, restateEnd int32 // The rows that have yet to be restated lie between these.
 }
 
 // lostRow is a row that was shown and has left its tree.
@@ -145,7 +147,7 @@ func (t *TopN) Next() (*column.Batch, error) {
 	for ; t.waiting() < column.BatchRows && t.nextTouched < len(t.touched); t.nextTouched++ {
 		t.settleKey(t.touched[t.nextTouched])
 	}
-	if t.waiting() > 0 {
+	if t.restateSome(); t.waiting() > 0 {
 		return t.emit(t.rows.Columns), nil
 	}
 	t.touched, t.nextTouched, t.lost = t.touched[:0], 0, t.lost[:0]

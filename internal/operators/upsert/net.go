@@ -64,6 +64,9 @@ func (n *Net) Advance(s operators.Signal) operators.Signal {
 
 // Next implements [operators.Operator].
 func (n *Net) Next() (*column.Batch, error) {
+	if n.restating != nil {
+		return n.restateSome(func(id int32) bool { return n.store.Notes[shownNote][id] != 0 }), nil
+	}
 	n.out.Reset()
 	for n.ids = n.ids[:0]; n.flushing && len(n.touched) > 0 && len(n.ids) < column.BatchRows; n.touched = n.touched[1:] {
 		n.marked.Remove(int(n.touched[0]))

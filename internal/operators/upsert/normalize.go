@@ -15,6 +15,7 @@ import (
 type table struct {
 	store     *rowstore.Store
 	rows, ids []int32
+	restating *restatement
 }
 
 func (t *table) add(b *column.Batch) []int32 {
@@ -104,6 +105,9 @@ func (*Normalize) Advance(s operators.Signal) operators.Signal { return s }
 
 // Next implements [operators.Operator].
 func (n *Normalize) Next() (*column.Batch, error) {
+	if n.restating != nil {
+		return n.restateSome(n.store.Linked), nil
+	}
 	if !n.ready {
 		return nil, nil
 	}

@@ -61,6 +61,9 @@ func (*Recall) Advance(s operators.Signal) operators.Signal { return s }
 
 // Next implements [operators.Operator].
 func (r *Recall) Next() (*column.Batch, error) {
+	if r.restating != nil {
+		return r.restateSome(func(id int32) bool { return r.store.Notes[retractsNote][id] == 0 }), nil
+	}
 	if !r.ready {
 		return nil, nil
 	}

@@ -1,0 +1,18 @@
+package file
+
+import (
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/millrace-engine/millrace/messages"
+)
+
+// Locate implements [connectors.Locator].
+func (s *source) Locate(_ string, position []byte) (split, offset string, err error) {
+	var at messages.FilePosition
+	if err = proto.Unmarshal(position, &at); s.format.File != nil {
+		return at.Path, fmt.Sprintf("row %d", at.Offset), err
+	}
+	return at.Path, fmt.Sprintf("line %d, byte %d", at.Line, at.Offset), err
+}

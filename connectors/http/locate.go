@@ -1,0 +1,16 @@
+package http
+
+import (
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/millrace-engine/millrace/messages"
+)
+
+// Locate implements [connectors.Locator].
+func (*source) Locate(splitID string, position []byte) (split, offset string, err error) {
+	var at messages.HTTPPosition
+	err = proto.Unmarshal(position, &at)
+	return splitID, fmt.Sprintf("request %d", at.Posts), err
+}
