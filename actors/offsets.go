@@ -46,8 +46,8 @@ func offsetOf(scan *dataflow.Scan, item []byte) (_ Offset, err error) {
 		return Offset{}, err
 	}
 	offset := Offset{Source: scan.Table, Split: saved.Id, Offset: fmt.Sprintf("position %.16x", saved.Position)}
-	if locator, locates := scan.Source.(connectors.Locator); locates {
-		offset.Split, offset.Offset, err = locator.Locate(saved.Id, saved.Position)
+	if narrator, narrates := scan.Source.(connectors.Narrator); narrates {
+		offset.Split, offset.Offset, err = narrator.Narrate(saved.Id, saved.Position)
 	}
 	return offset, err
 }

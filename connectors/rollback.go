@@ -31,8 +31,8 @@ type Bookmarker interface {
 	Bookmark() []byte
 }
 
-// Locator is a [Source] that can put its positions in words.
-type Locator interface {
-	// Locate returns a split's name as the user knows it, and how far it has been read, such as "offset 12".
-	Locate(splitID string, position []byte) (split, offset string, err error)
+// Narrator is a [Source] that can put its positions in words.
+type Narrator interface {
+	// Narrate returns a split's name as the user knows it, and how far it has been read, such as "offset 12".
+	Narrate(splitID string, position []byte) (split, offset string, err error)
 }

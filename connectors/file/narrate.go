@@ -8,8 +8,8 @@ import (
 	"github.com/millrace-engine/millrace/messages"
 )
 
-// Locate implements [connectors.Locator].
-func (s *source) Locate(_ string, position []byte) (split, offset string, err error) {
+// Narrate implements [connectors.Narrator].
+func (s *source) Narrate(_ string, position []byte) (split, offset string, err error) {
 	var at messages.FilePosition
 	if err = proto.Unmarshal(position, &at); s.format.File != nil {
 		return at.Path, fmt.Sprintf("row %d", at.Offset), err

@@ -8,8 +8,8 @@ import (
 	"github.com/millrace-engine/millrace/messages"
 )
 
-// Locate implements [connectors.Locator].
-func (*source) Locate(splitID string, position []byte) (split, offset string, err error) {
+// Narrate implements [connectors.Narrator].
+func (*source) Narrate(splitID string, position []byte) (split, offset string, err error) {
 	var at messages.HTTPPosition
 	err = proto.Unmarshal(position, &at)
 	return splitID, fmt.Sprintf("request %d", at.Posts), err
