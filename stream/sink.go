@@ -37,7 +37,12 @@ func (s Stream[T]) To(name string, sink Sink[T]) {
 	connected, err := sink.Connector.Sink(table)
 	watch(job, connected) // Even in a job that cannot run, so that whoever waits on the sink is told.
 	if job.Check(name, cmp.Or(err, table.Options.CheckKnown())) && rows != nil {
-		rows.Write(dataflow.Output{Table: name, Sink: connected, Pin: pin})
+		rows.Write(dataflow.Output{Table: name, Sink: connected, Pin: pin, Redeclare: func(options map[string]string) (connectors.Sink, error) {
+			changed := table
+			changed.Options = table.Options.With(options)
+			other, err := sink.Connector.Sink(changed)
+			return other, cmp.Or(err, changed.Options.CheckKnown())
+		}})
 	}
 }
 

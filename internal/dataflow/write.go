@@ -17,6 +17,8 @@ type Output struct {
 	// PrimaryKey is the columns by which an Update or Complete sink's rows replace one another, if it has any.
 	PrimaryKey []int
 	Pin        string // See [Node.Pin].
+	// Redeclare returns the sink that the table would have with some options changed.
+	Redeclare func(options map[string]string) (connectors.Sink, error)
 }
 
 // Write sends the node's rows to a table with the same columns. An Updating node cannot go to an Append sink.

@@ -28,7 +28,7 @@ type Session struct {
 func NewSession(config Config) (*Session, error) {
 	s := &Session{config: config, values: map[string]string{}, noticed: map[string]bool{}}
 	s.binder = binder.New(binder.Environment{Registry: config.Registry, Stdout: config.Stdout, Stderr: config.Stderr,
-		Dir: config.Dir, Notify: s.notify, Infer: config.Infer})
+		Dir: config.Dir, Notify: s.notify, Infer: config.Infer, Within: config.Within})
 	s.applySettings()
 	s.Register(config.Functions...)
 	statements, err := parser.Parse(config.InitName, config.Init)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/binder"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
 	"github.com/millrace-engine/millrace/internal/types"
@@ -37,6 +38,8 @@ type Config struct {
 	// Infer returns the columns and the options of a table that reads a file, for SELECT * FROM 'clicks.json'. The
 	// path is as it was written. If Infer is nil, such a query is refused.
 	Infer func(path string) (columns []types.Field, partitionedBy []string, options map[string]string, err error)
+	// Within, unless it is nil, returns the condition on its event time under which a table's row is read.
+	Within func(eventTime *expr.Expr, session expr.Session) (*expr.Expr, error)
 	// Init is a script that comes first, and only declares and sets things. InitName is for messages.
 	InitName, Init string
 }

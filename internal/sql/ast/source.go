@@ -63,8 +63,14 @@ func (p Pos) String() string {
 	if p.Source == nil {
 		return ""
 	}
-	number, start := p.line()
-	return fmt.Sprintf("%s:%d:%d", p.Source.Name, number, p.Source.charactersBefore(p.Offset)-p.Source.charactersBefore(start)+1)
+	line, column := p.LineAndColumn()
+	return fmt.Sprintf("%s:%d:%d", p.Source.Name, line, column)
+}
+
+// LineAndColumn counts both from 1, and columns in characters. p is not the zero Pos.
+func (p Pos) LineAndColumn() (line, column int) {
+	line, start := p.line()
+	return line, p.Source.charactersBefore(p.Offset) - p.Source.charactersBefore(start) + 1
 }
 
 func (p Pos) line() (number, start int) {

@@ -24,6 +24,8 @@ type Environment struct {
 	Notify         func(notice string)
 	// Infer returns the columns and the options of a table that reads a file. It can be nil.
 	Infer func(path string) (columns []types.Field, partitionedBy []string, options map[string]string, err error)
+	// Within returns the condition on its event time under which a table's row is read. It can be nil.
+	Within func(eventTime *expr.Expr, session expr.Session) (*expr.Expr, error)
 }
 
 // Binder binds the statements of one session, in order.

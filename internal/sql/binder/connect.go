@@ -98,6 +98,12 @@ func (b *Binder) connectSource(table *plan.Table, declared *ast.CreateTable, use
 	return b.delayWatermark(table, declared.Watermark)
 }
 
+func (c *connection) redeclare(options map[string]string) (connectors.Sink, error) {
+	changed := *c
+	changed.table.Options = c.table.Options.With(options)
+	return changed.sink(c.table.Updating, false)
+}
+
 func (c *connection) sink(updating, endless bool) (connectors.Sink, error) {
 	c.table.Updating = updating
 	sink, err := c.Sink(c.table)

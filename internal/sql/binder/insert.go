@@ -55,7 +55,7 @@ func (b *Binder) write(insert *ast.Insert, declared *ast.CreateTable, query *pla
 	}
 	query = query.Then(plan.Project{Exprs: values, Names: types.Names(table.Stored)})
 	return plan.Output{Pos: insert.Table.Pos, Name: table.Name, Query: query, NotNull: table.NotNull,
-		PrimaryKey: table.PrimaryKey, Pin: c.pin, Timed: c.wantsWatermarks(), Sink: c.sink}, nil
+		PrimaryKey: table.PrimaryKey, Pin: c.pin, Timed: c.wantsWatermarks(), Sink: c.sink, Redeclare: c.redeclare}, nil
 }
 
 // wantsWatermarks asks a trial sink, since the real one is made only after the scans. That one reports any fault.

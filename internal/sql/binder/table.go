@@ -133,5 +133,14 @@ func (b *Binder) scan(declared *ast.CreateTable, use *ast.TableName) (*plan.Node
 	if use.Options == nil {
 		b.sources[declared] = table
 	}
-	return plan.New(use.Pos, plan.ScanAll(table)).Then(columns), nil
+	rows := plan.New(use.Pos, plan.ScanAll(table))
+	// The versions of a table that is joined AS OF are needed from before the range too.
+	if b.env.Within != nil && table.Time != nil && use.AsOf == nil && connectors.ChangesOf(table.Source) == connectors.Inserts {
+		condition, err := b.env.Within(rows.Ref(len(table.Stored)), b.Session)
+		if err != nil {
+			return nil, use.Wrap(err)
+		}
+		rows = rows.Then(plan.Filter{Condition: condition})
+	}
+	return rows.Then(columns), nil
 }

@@ -85,6 +85,8 @@ type Output struct {
 	Timed      bool   // It waits on the query's watermarks.
 	// Sink is called once it is known whether the rows can be retracted, and whether they ever end.
 	Sink func(updating, endless bool) (connectors.Sink, error)
+	// Redeclare, after Sink, returns the sink that the table would have with some options changed.
+	Redeclare func(options map[string]string) (connectors.Sink, error)
 }
 
 // Map returns f of each item.

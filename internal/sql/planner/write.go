@@ -22,6 +22,7 @@ func (p *planner) write(output plan.Output) error {
 		return output.Pos.Errorf("the query updates rows that it has emitted, and table %q only takes new ones; give the table "+
 			"'output-mode' = 'complete' or 'update', group by window_start and window_end, or %s", output.Name, useBatchMode)
 	}
-	node.Write(dataflow.Output{Table: output.Name, Sink: sink, NotNull: output.NotNull, PrimaryKey: output.PrimaryKey, Pin: output.Pin})
+	node.Write(dataflow.Output{Table: output.Name, Sink: sink, NotNull: output.NotNull, PrimaryKey: output.PrimaryKey, Pin: output.Pin,
+		Redeclare: output.Redeclare})
 	return nil
 }
