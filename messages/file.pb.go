@@ -401,7 +401,7 @@ func (x *FilePart) GetTail() []byte {
 type FileCarry struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Partition string                 `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
-	// An open file of text.
+	// An open file of text, or with rows only the name of another.
 	Part *FilePart `protobuf:"bytes,2,opt,name=part,proto3" json:"part,omitempty"`
 	// A stretch of the log of the rows in an open file whose format cannot be cut short, and when that was opened.
 	Rows         []byte `protobuf:"bytes,3,opt,name=rows,proto3" json:"rows,omitempty"`

@@ -109,7 +109,8 @@ func (w *writer) Carried() ([][]byte, error) {
 			carried = append(carried, &messages.FileCarry{Partition: p.folder, Part: p.file.part})
 		default:
 			for stretch := range slices.Chunk(p.file.log, stretchBytes) {
-				carried = append(carried, &messages.FileCarry{Partition: p.folder, Rows: stretch, OpenedMillis: p.file.opened.UnixMilli()})
+				carried = append(carried, &messages.FileCarry{Partition: p.folder, Rows: stretch, OpenedMillis: p.file.opened.UnixMilli(),
+					Part: &messages.FilePart{Name: p.file.part.Name}})
 			}
 		}
 	}

@@ -91,18 +91,9 @@ func (s *sink) Overwriting() (connectors.Sink, error) {
 func (s *sink) extension() string { return "." + s.format.Name + s.compression.suffix }
 
 func (s *sink) Open(ctx context.Context, request connectors.WriteRequest) (connectors.Writer, error) {
-	committed, err := decode[messages.FilePart](request.Unpublished)
+	committed, carried, err := inheritance(request)
 	if err != nil {
 		return nil, err
-	}
-	carried, err := decode[messages.FileCarry](request.Carried)
-	if err != nil {
-		return nil, err
-	}
-	for _, carry := range carried {
-		if carry.Part != nil {
-			committed = append(committed, carry.Part)
-		}
 	}
 	w := newWriter(s, request)
 	if err := inOrder(func() error { return w.place(ctx) }, func() error { return w.staging.TakeOver(committed) }); err != nil {
@@ -115,6 +106,24 @@ func (s *sink) Open(ctx context.Context, request connectors.WriteRequest) (conne
 		return nil, errors.Join(err, w.Close(false))
 	}
 	return w, nil
+}
+
+// inheritance returns the files that an heir must publish, and what was carried.
+func inheritance(request connectors.WriteRequest) ([]*messages.FilePart, []*messages.FileCarry, error) {
+	committed, err := decode[messages.FilePart](request.Unpublished)
+	if err != nil {
+		return nil, nil, err
+	}
+	carried, err := decode[messages.FileCarry](request.Carried)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, carry := range carried {
+		if carry.Part != nil && len(carry.Rows) == 0 {
+			committed = append(committed, carry.Part)
+		}
+	}
+	return committed, carried, nil
 }
 
 // place decides where the writer stages its files, and what a complete table's one file is called.

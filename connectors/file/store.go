@@ -44,6 +44,7 @@ type Object struct {
 
 // Staging keeps one generation's files out of sight until their epoch commits.
 type Staging interface {
+	Shelf
 	// TakeOver comes first. It fences earlier generations, publishes what they committed and discards the rest.
 	TakeOver(committed []*messages.FilePart) error
 	// Create starts a file. The draft notes in the part whatever is needed to publish it.
