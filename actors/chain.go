@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/internal/spill"
 )
 
 // port is where a chain's output goes: a task's outlet, or the outbox of a source's lane.
@@ -22,6 +23,7 @@ type port interface {
 type step struct {
 	node     *dataflow.Node
 	operator operators.Operator
+	keyed    *spill.Operator // The operator, if it has state.
 	next     []*step
 	exits    []*router
 
@@ -73,7 +75,11 @@ func (g *Generation) newOperator(node *dataflow.Node, letters *deadLetters, oper
 	if create == nil {
 		return operators.NewRelay(0), nil
 	}
-	return create(operators.Env{Watermark: g.restoredWatermark(node), Now: nowMillis, Late: letters.lateRow, Context: g.ctx}), nil
+	return create(g.envOf(node, letters)), nil
+}
+
+func (g *Generation) envOf(node *dataflow.Node, letters *deadLetters) operators.Env {
+	return operators.Env{Watermark: g.restoredWatermark(node), Now: nowMillis, Late: letters.lateRow, Context: g.ctx}
 }
 
 func nowMillis() int64 { return time.Now().UnixMilli() }
@@ -87,9 +93,9 @@ func (s *step) advance(signal operators.Signal) {
 	s.signal, s.signalled = s.operator.Advance(signal), true
 }
 
-// blame marks an operator's errors as permanent: unless a table was out of reach, it would fail again.
+// blame marks an operator's errors as permanent: unless a table or the disk was out of reach, it would fail again.
 func (s *step) blame(err error) error {
-	if err == nil || s.node.Operator == nil && s.node.Side == nil || errors.Is(err, connectors.ErrUnreachable) {
+	if err == nil || s.node.Operator == nil && s.node.Side == nil || errors.Is(err, connectors.ErrUnreachable) || errors.Is(err, spill.ErrDisk) {
 		return err
 	}
 	return permanent{err}
@@ -116,6 +122,8 @@ func (s *step) drain(out port) (done bool, err error) {
 			}
 		case s.signalled:
 			s.passSignal(out)
+		case s.keyed != nil && s.keyed.Sweeping():
+			s.advance(s.keyed.Given())
 		default:
 			return true, nil
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/spill"
 	"github.com/millrace-engine/millrace/internal/tap"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
@@ -39,6 +40,8 @@ type Tuning struct {
 	ChunkBytes  int   // How much input is in a chunk.
 	BatchRows   int   // The most rows that a step is given at once; 0 for no limit.
 	MemoryBytes int64 // The process's budget, of which channels take a small share.
+	// Spill moves state to disk when the process nears its budget. Nil keeps all state in memory.
+	Spill *spill.Pool
 }
 
 // NewSystem returns an actor system that logs nothing: tasks report their own failures, and messages to a finished

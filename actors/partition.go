@@ -6,7 +6,7 @@ import (
 
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/operators"
-	"github.com/millrace-engine/millrace/internal/state"
+	"github.com/millrace-engine/millrace/internal/spill"
 	"github.com/millrace-engine/millrace/internal/tap"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
@@ -16,16 +16,17 @@ import (
 // partition runs a stage's operators for a range of key groups, on one delivery at a time.
 type partition struct {
 	*taskActor
-	inlet    *inlet
-	steps    []*step
-	journals map[*step]*snapshot.Journal
-	letters  *deadLetters
+	inlet   *inlet
+	steps   []*step
+	keyed   []*spill.Operator // Those of the steps that have state.
+	letters *deadLetters
 	// staged is how a sink adds its output to an epoch.
 	staged func(epoch uint64) (save func(*snapshot.Capture) []*messages.Part, err error)
 
 	current   delivery // What the steps are working on.
 	watermark int64
 	ticks     bool
+	ticking   bool // A tick is on its way.
 	stamps    bool // Its watermark follows the clock, so it is never idle.
 	stirred   bool // The steps are owed a signal, for rows or a tick since the last.
 	over      bool // The last barrier has passed.
@@ -37,7 +38,7 @@ const tickInterval = 20 * time.Millisecond
 func (p *partition) open() error { return p.openWith(nil) }
 
 func (p *partition) openWith(operatorFor func(*dataflow.Node) operators.Operator) (err error) {
-	p.inlet, p.letters, p.journals = newInlet(p.taskActor), newDeadLetters(p.Generation, p.stage), map[*step]*snapshot.Journal{}
+	p.inlet, p.letters = newInlet(p.taskActor), newDeadLetters(p.Generation, p.stage)
 	p.watermark, p.stirred = windowing.Beginning, true
 	p.ticks = slices.ContainsFunc(p.stage.Nodes, func(node *dataflow.Node) bool { return node.Ticks })
 	p.stamps = slices.ContainsFunc(p.stage.Nodes, func(node *dataflow.Node) bool { return node.Stamps })
@@ -45,12 +46,10 @@ func (p *partition) openWith(operatorFor func(*dataflow.Node) operators.Operator
 		return err
 	}
 	for _, s := range p.steps {
-		if keyed, isKeyed := s.operator.(state.Keyed); isKeyed {
-			share := snapshot.Share{State: s.node.State, Keys: p.stage.Head().Keys, Groups: p.keyGroups(), Range: p.KeyGroups}
-			if err := share.Restore(p.ctx, p.host.Chunks, p.saved(share.State), keyed); err != nil {
+		if keyed, isKeyed := s.operator.(operators.Stateful); isKeyed {
+			if err := p.restoreKeyed(s, keyed); err != nil {
 				return err
 			}
-			p.journals[s] = &snapshot.Journal{Share: share}
 		}
 	}
 	return nil
@@ -63,12 +62,19 @@ func (p *partition) receive(message any) error {
 	case *messages.Delivery:
 		return p.inlet.accept(delivery{Delivery: message})
 	case *messages.Start, tick:
+		p.stirred, p.ticking = true, false
 		if p.ticks {
-			p.stirred = true
-			p.tickAfter(tickInterval)
+			p.keepTicking()
 		}
 	}
 	return nil
+}
+
+func (p *partition) keepTicking() {
+	if !p.ticking {
+		p.ticking = true
+		p.tickAfter(tickInterval)
+	}
 }
 
 func (p *partition) work() error {
@@ -90,6 +96,9 @@ func (p *partition) proceed() (busy bool, err error) {
 	case d.batch != nil:
 		p.current.batch = nil
 		p.inlet.release(d)
+		if slices.ContainsFunc(p.keyed, (*spill.Operator).WantsSignal) {
+			p.signal(false)
+		}
 	case d.GetWatermark() != nil:
 		p.current = delivery{}
 		p.advance(d)
@@ -104,7 +113,7 @@ func (p *partition) proceed() (busy bool, err error) {
 }
 
 func (p *partition) begin() (busy bool, err error) {
-	p.outlet.setIdle(p.inlet.idle() && !p.stamps)
+	p.outlet.setIdle(p.inlet.idle() && !p.stamps && !p.behind())
 	switch p.current, busy = p.inlet.next(); {
 	case p.current.batch != nil:
 		if p.stirred = true; p.stage.Head().Exchange == dataflow.ByKey {
@@ -119,6 +128,8 @@ func (p *partition) begin() (busy bool, err error) {
 	case !busy && p.stirred: // With nothing more to do, nothing is held back.
 		p.signal(false)
 		return true, nil
+	case !busy && p.behind():
+		p.keepTicking()
 	}
 	return busy, err
 }
@@ -143,11 +154,16 @@ func (p *partition) save(epoch uint64) (err error) {
 			return err
 		}
 	}
+	for _, keyed := range p.keyed {
+		p.flushCost += keyed.FlushCost()
+	}
 	return p.capture(epoch, func(capture *snapshot.Capture) (parts []*messages.Part, _ error) {
-		for _, s := range p.steps {
-			if journal := p.journals[s]; journal != nil {
-				parts = append(parts, journal.Save(s.operator.(state.Keyed), capture))
+		for _, keyed := range p.keyed {
+			saved, err := keyed.Save(capture)
+			if err != nil {
+				return nil, err
 			}
+			parts = append(parts, saved...)
 		}
 		if saveOutput != nil {
 			parts = append(parts, saveOutput(capture)...)
@@ -155,5 +171,3 @@ func (p *partition) save(epoch uint64) (err error) {
 		return parts, nil
 	})
 }
-
-func (*partition) close() error { return nil }

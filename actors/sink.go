@@ -137,8 +137,8 @@ func (s *sink) receive(message any) error {
 }
 
 func (s *sink) close() error {
-	if s.writer == nil {
-		return nil
+	if err := s.partition.close(); err != nil || s.writer == nil {
+		return err
 	}
 	return s.writer.Close(s.host.Chunks == nil)
 }

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -41,6 +42,7 @@ type taskActor struct {
 	counts            *messages.Counts
 	stopwatch         stopwatch
 	started, failed   bool
+	flushCost         time.Duration // What the barrier in hand has cost for state that is on disk.
 	ticker            *time.Timer
 	background        sync.WaitGroup
 }
@@ -131,17 +133,20 @@ func (t *taskActor) tickAfter(delay time.Duration) {
 func (t *taskActor) capture(epoch uint64, save func(*snapshot.Capture) ([]*messages.Part, error)) error {
 	t.role.measure()
 	report := &messages.Report{Event: messages.Report_CAPTURED, Epoch: epoch, AtBarrier: proto.CloneOf(t.counts)}
+	const flushShare = 5 // Flushes also do the job's work, so they may take this many times the share that captures do.
+	report.CaptureNanos, t.flushCost = int64(t.flushCost/flushShare), 0
 	if t.host.Chunks == nil {
 		t.report(report)
 		return nil
 	}
 	began := time.Now()
 	capture := &snapshot.Capture{Generation: t.plan.Job.Generation, Epoch: epoch, Task: uint32(t.number)}
+	capture.Stream(t.ctx, t.host.Chunks, t.host.MemoryBytes/32)
 	parts, err := save(capture)
-	if err != nil {
+	if err = cmp.Or(err, capture.Err()); err != nil {
 		return err
 	}
-	report.Parts, report.CaptureNanos = parts, int64(time.Since(began))
+	report.Parts, report.CaptureNanos = parts, report.CaptureNanos+int64(time.Since(began))
 	t.background.Go(func() {
 		holders, err := t.host.Chunks.Put(t.ctx, capture)
 		failpoint.Reach("after-snapshot")

@@ -35,8 +35,24 @@ type Capture struct {
 	Task              uint32
 	Chunks            []Chunk
 
-	filling []byte
+	filling     []byte
+	sealed      uint32
+	held, limit int64
+	put         func() error
+	err         error
 }
+
+// Stream has the capture put its chunks in a store whenever it holds more than limitBytes of them, unless that is 0.
+// The last ones are still its owner's to put, after a look at Err.
+func (c *Capture) Stream(ctx context.Context, to Chunks, limitBytes int64) {
+	c.limit, c.put = limitBytes, func() error {
+		_, err := to.Put(ctx, c)
+		return err
+	}
+}
+
+// Err returns the first failure to put chunks that were streamed.
+func (c *Capture) Err() error { return c.err }
 
 // chunkBytes is large enough to keep chunks out of Badger's tree, and small enough to read one at a time.
 const chunkBytes = 2 << 20
@@ -65,10 +81,16 @@ func (c *Capture) seal(section *messages.Section) {
 	if len(c.filling) == 0 {
 		return
 	}
-	ref := &messages.ChunkRef{Generation: c.Generation, Epoch: c.Epoch, Task: c.Task, Number: uint32(len(c.Chunks)),
+	ref := &messages.ChunkRef{Generation: c.Generation, Epoch: c.Epoch, Task: c.Task, Number: c.sealed,
 		Size: uint64(len(c.filling)), Checksum: xxh3.Hash(c.filling)}
 	c.Chunks, section.Chunks = append(c.Chunks, Chunk{ref, slices.Clone(c.filling)}), append(section.Chunks, ref)
-	c.filling = c.filling[:0]
+	c.filling, c.sealed, c.held = c.filling[:0], c.sealed+1, c.held+int64(ref.Size)
+	if c.limit > 0 && c.held > c.limit {
+		if c.err == nil {
+			c.err = c.put()
+		}
+		c.Chunks, c.held = nil, 0
+	}
 }
 
 // Verify says whether data is the chunk that ref names.

@@ -94,6 +94,19 @@ func (s *saver) endSection() {
 	}
 }
 
+// Bytes returns about how much of some parts is in the share.
+func (s Share) Bytes(parts []*messages.Part) (bytes int64) {
+	for _, part := range parts {
+		first, end := int(part.FirstKeyGroup), int(part.EndKeyGroup)
+		if shared := min(end, s.Range.End) - max(first, s.Range.First); shared > 0 {
+			for _, section := range part.Sections {
+				bytes += int64(size(section.Chunks)) * int64(shared) / int64(end-first)
+			}
+		}
+	}
+	return bytes
+}
+
 // Restore gives an operator its share of some parts, which any number of partitions saved.
 func (s Share) Restore(ctx context.Context, chunks Chunks, parts []*messages.Part, operator state.Keyed) error {
 	for i, part := range parts {
