@@ -49,7 +49,7 @@ func newOrder(id int64, note any) map[string]any {
 		"note": note, "tags": map[string]any{"a": []any{1, -2}}}
 }
 
-func marshal(t *testing.T, value any) string {
+func marshal(t testing.TB, value any) string {
 	t.Helper()
 	encoded, err := avro.Marshal(avro.MustParse(order), value)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 // maxBlockBytes is the largest block, or header, of a container that is read.
 const maxBlockBytes = 256 << 20
 
-var errBlockSize = fmt.Errorf("it has more than %d bytes", maxBlockBytes)
+var errBlockSize = fmt.Errorf("it unpacks to more than the limit of %d MiB", maxBlockBytes>>20)
 
 // With these options, neither can fail to be made.
 var (
@@ -34,10 +34,16 @@ var (
 
 // decompressors undo each codec.
 var decompressors = map[string]func(block []byte) ([]byte, error){
-	"null":      func(block []byte) ([]byte, error) { return block, nil },
-	"deflate":   func(block []byte) ([]byte, error) { return readAll(flate.NewReader(bytes.NewReader(block))) },
-	"bzip2":     func(block []byte) ([]byte, error) { return readAll(bzip2.NewReader(bytes.NewReader(block))) },
-	"zstandard": func(block []byte) ([]byte, error) { return zstdDecoder().DecodeAll(block, nil) },
+	"null":    func(block []byte) ([]byte, error) { return block, nil },
+	"deflate": func(block []byte) ([]byte, error) { return readAll(flate.NewReader(bytes.NewReader(block))) },
+	"bzip2":   func(block []byte) ([]byte, error) { return readAll(bzip2.NewReader(bytes.NewReader(block))) },
+	"zstandard": func(block []byte) ([]byte, error) {
+		plain, err := zstdDecoder().DecodeAll(block, nil)
+		if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+			return nil, errBlockSize
+		}
+		return plain, err
+	},
 	"snappy": func(block []byte) ([]byte, error) {
 		body := block[:max(0, len(block)-crc32.Size)]
 		if size, _ := snappy.DecodedLen(body); size > maxBlockBytes {

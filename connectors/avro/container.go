@@ -98,7 +98,7 @@ func (c *containerReader) findBlocks(at, size int64) error {
 		b := block{rows: r.number(), size: r.number()}
 		b.at = at + int64(len(head)-len(r.data))
 		if r.stopped || b.rows < 0 || b.rows > maxBlockBytes || b.size < 0 || b.size > min(maxBlockBytes, size-b.at-markerSize) {
-			return fmt.Errorf("its block at byte %d is cut off, damaged, or has more than %d bytes", at, maxBlockBytes)
+			return fmt.Errorf("its block at byte %d is cut off, damaged, or over the limit of %d MiB", at, maxBlockBytes>>20)
 		}
 		if at, c.rows = b.at+b.size+markerSize, c.rows+b.rows; c.rows <= c.skip {
 			c.row = c.rows
@@ -112,20 +112,22 @@ func (c *containerReader) findBlocks(at, size int64) error {
 func (c *containerReader) Rows() int64 { return c.rows }
 
 func (c *containerReader) Read(into *column.Batch, limit int) (consumed int, bad []connectors.BadRecord, err error) {
-	for consumed < limit && (c.left > 0 || len(c.blocks) > 0) {
+	const batchBytes = 32 << 20
+	for size := 0; consumed < limit && (size < batchBytes || consumed == 0) && (c.left > 0 || len(c.blocks) > 0); {
 		if c.left == 0 {
 			if err := c.load(); err != nil {
 				return 0, nil, err
 			}
 		}
 		r := &c.reader
-		r.fault = connectors.Fault{}
+		r.fault, r.values, size = connectors.Fault{}, 0, size+len(r.data)
 		r.record(c.root, into.Columns)
+		size += 8*r.values - len(r.data)
 		if c.row, c.left = c.row+1, c.left-1; c.left == 0 && len(r.data) > 0 {
 			r.stop("its block goes on after it")
 		}
 		if r.stopped {
-			return 0, nil, fmt.Errorf("record %d is damaged: %s", c.row, r.fault.Cause)
+			return 0, nil, fmt.Errorf("record %d cannot be read: %s", c.row, r.fault.Cause)
 		}
 		if c.row > c.skip {
 			if consumed++; r.fault.Cause == "" {

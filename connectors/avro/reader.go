@@ -16,6 +16,9 @@ import (
 // maxDepth is how deep the records of a schema that contains itself may nest.
 const maxDepth = 1000
 
+// maxValues is how many fields and items one record may have. It takes no bytes to write many a one.
+const maxValues = 1 << 24
+
 // reader decodes values. After one that does not fit its column it goes on, so that the next record can be found.
 // After bytes that are no value at all it stops, and only returns zeros.
 type reader struct {
@@ -24,6 +27,7 @@ type reader struct {
 	stopped bool
 	depth   int
 	steps   int // How many more records and items there may be. They can take no bytes, so those are no bound.
+	values  int // Of the record in hand. A long symbol counts as several.
 }
 
 func newReader(data []byte) reader { return reader{data: data, steps: 16*len(data) + 1024} }
@@ -73,10 +77,21 @@ func (r *reader) choice(among int) (int64, bool) {
 }
 
 func (r *reader) step() bool {
-	if r.steps--; r.steps < 0 || r.depth > maxDepth {
-		r.stop("it nests too deeply, or has too many empty items")
+	if r.steps, r.values = r.steps-1, r.values+1; r.steps < 0 || r.depth > maxDepth || r.values > maxValues {
+		r.stopAtLimit()
 	}
 	return !r.stopped
+}
+
+func (r *reader) stopAtLimit() {
+	switch {
+	case r.depth > maxDepth:
+		r.stop(fmt.Sprintf("it nests too deeply: the limit is %d records", maxDepth))
+	case r.values > maxValues:
+		r.stop(fmt.Sprintf("it has more than the limit of %d values", maxValues))
+	default:
+		r.stop("it has too many empty items")
+	}
 }
 
 // record adds a row to some columns.
@@ -88,7 +103,7 @@ func (r *reader) record(n *node, into []*column.Vector) {
 		}
 		n = n.children[n.branch]
 	}
-	r.depth++
+	r.depth, r.values = r.depth+1, r.values+len(n.children)+len(n.absent)
 	for i := 0; i < len(n.children) && (i > 0 || r.step()) && !r.stopped; i++ {
 		if target := n.targets[i]; target >= 0 {
 			r.value(n.children[i], into[target])
@@ -130,6 +145,7 @@ func (r *reader) value(n *node, into *column.Vector) {
 	case enumKind:
 		if choice, valid := r.choice(len(n.symbols)); valid {
 			into.AppendString(n.symbols[choice])
+			r.values += len(n.symbols[choice]) / 8
 		}
 	case recordKind:
 		r.record(n, into.Children)

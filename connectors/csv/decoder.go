@@ -122,6 +122,8 @@ func (r *reader) record(at int, into *column.Batch, spans *connectors.Spans) (ne
 
 func (r *reader) checkShape(record record) *connectors.Fault {
 	switch count := len(r.fields); {
+	case record.flaw == tooManyFields:
+		return &connectors.Fault{Cause: record.flaw}
 	case record.flaw != "":
 		return &connectors.Fault{
 			Column: r.columnAt(record.flawed),

@@ -10,11 +10,16 @@ import (
 // field is where a field's text lies, inside any quotes. It is special if it has an escape or a doubled quote.
 type field = cell.Place
 
+const (
+	maxFields     = 1 << 16
+	tooManyFields = "it has more than the limit of 65,536 fields; check the table's format and 'csv.field-delimiter'"
+)
+
 // record is the outcome of splitting.
 type record struct {
 	end, next  int // Where its text ends, and where the next record starts.
 	terminated bool
-	flaw       string // What is wrong with the quotes of its field flawed.
+	flaw       string // What is wrong with its field flawed: mostly its quotes.
 	flawed     int
 }
 
@@ -61,7 +66,11 @@ func (s *splitter) split(start int) (r record) {
 				r.flaw, r.flawed = "text follows its closing quote", len(s.fields)
 			}
 		}
-		s.fields = append(s.fields, f)
+		if len(s.fields) < maxFields {
+			s.fields = append(s.fields, f)
+		} else if r.flaw == "" {
+			r.flaw, r.flawed = tooManyFields, maxFields
+		}
 		if endsLine(s.peek(at)) {
 			line := s.restOfLine(at)
 			r.end, r.next, r.terminated = line.end, line.next, line.terminated

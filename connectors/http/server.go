@@ -22,6 +22,7 @@ import (
 
 const (
 	headerTimeout, bodyTimeout = 10 * time.Second, time.Minute
+	maxBodyValues              = 1 << 26 // NULLs too, which take no room in the body.
 	maxHeaderBytes             = 16 << 10
 	// leastCostBytes is what even a tiny request counts as while it waits, for its connection and its goroutine.
 	leastCostBytes = 16 << 10
@@ -116,6 +117,8 @@ func (r *reader) take(request *http.Request) *refusal {
 		return &refusal{http.StatusBadRequest, "the body cannot be read: " + err.Error()}
 	case int64(len(body)) > r.maxBodyBytes:
 		return r.tooLarge()
+	case textchunk.Values(body, len(r.request.Columns)) > maxBodyValues:
+		return &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body's records times the table's columns are over %d; send it in parts", maxBodyValues)}
 	}
 	r.room.Release(room - r.cost(int64(len(body))))
 	room = r.cost(int64(len(body)))
@@ -135,7 +138,7 @@ func (r *reader) cost(bodyBytes int64) int64 {
 
 // accept makes one chunk of a body, so that no epoch has only part of it. It is nil if there are no records.
 func (r *reader) accept(body []byte) (connectors.Chunk, error) {
-	cutter := textchunk.Cutter{Name: "body", Format: r.format, Columns: r.request.Columns, Input: bytes.NewReader(body)}
+	cutter := textchunk.Cutter{Name: "body", Format: r.format, Columns: r.request.Columns, Input: bytes.NewReader(body), Whole: true}
 	chunk, err := cutter.Next(len(body))
 	if errors.Is(err, io.EOF) {
 		err = nil

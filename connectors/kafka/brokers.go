@@ -66,7 +66,8 @@ func positive(options *connectors.Options, key string, fallback time.Duration) t
 // client talks to the brokers.
 type client struct {
 	*kgo.Client
-	admin *kadm.Client
+	admin        *kadm.Client
+	decompressor kgo.Decompressor
 }
 
 func (b brokers) connect(ctx context.Context, more ...kgo.Opt) (client, error) {
@@ -76,12 +77,12 @@ func (b brokers) connect(ctx context.Context, more ...kgo.Opt) (client, error) {
 	}
 	c, err := kgo.NewClient(slices.Concat(secure, more, []kgo.Opt{
 		kgo.SeedBrokers(b.seeds...), kgo.ClientID(b.clientID), kgo.RequestTimeoutOverhead(b.timeout), kgo.RetryTimeout(b.timeout),
-		kgo.MetadataMinAge(50 * time.Millisecond), kgo.DisableClientMetrics(),
+		kgo.MetadataMinAge(50 * time.Millisecond), kgo.DisableClientMetrics(), kgo.MaxDecompressBatchBytes(maxBatchBytes),
 	})...)
 	if err != nil {
 		return client{}, connectors.Permanent{Err: err}
 	}
-	return client{c, kadm.NewClient(c)}, nil
+	return client{c, kadm.NewClient(c), c.OptValue(kgo.WithDecompressor).(kgo.Decompressor)}, nil
 }
 
 // describe asks about some topics, or about all of them. A topic that cannot be described has an error code.

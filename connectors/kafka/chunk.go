@@ -6,6 +6,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-engine/millrace/connectors"
@@ -21,6 +22,8 @@ type decoder struct {
 	key, value side
 	metadata   map[int]string // The keys, by the columns' places in the batch.
 	workspaces sync.Pool
+
+	decompressor kgo.Decompressor
 }
 
 // side decodes the keys, or the values.
@@ -107,24 +110,30 @@ func (c *chunk) Decode(into *column.Batch) (bad []connectors.BadRecord, err erro
 	return bad, nil
 }
 
-func (c *chunk) unpack() (err error) {
+func (c *chunk) unpack() error {
 	c.records = c.records[:0]
 	c.keys.messages.Reset()
 	c.values.messages.Reset()
-	for i := 0; i < len(c.batches) && err == nil; i++ {
-		c.records, err = appendRecords(c.records, &c.batches[i], c.from)
+	for i, size := 0, 0; i < len(c.batches); i++ {
+		data, err := decompress(c.decompressor, &c.batches[i])
+		if size += len(data); size > maxChunkBytes {
+			return fmt.Errorf("its records unpack to more than the limit of %d MiB", maxChunkBytes>>20)
+		}
+		if err == nil {
+			c.records, err = appendRecords(c.records, &c.batches[i], data, c.from)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	c.records = c.records[:sort.Search(len(c.records), func(i int) bool { return c.records[i].offset >= c.end })]
-	for i, size := 0, 0; i < len(c.records); i++ {
+	for i := range c.records {
 		r := &c.records[i]
-		if size += len(r.key) + len(r.value); size > maxChunkBytes {
-			return fmt.Errorf("its records unpack to more than %d bytes", maxChunkBytes)
-		}
 		if c.values.messages.Add(r.value); c.key.MessageDecoder != nil {
 			c.keys.messages.Add(r.key)
 		}
 	}
-	return err
+	return nil
 }
 
 // decodeSide decodes straight into the output's columns, unless the rows must be kept apart for now.

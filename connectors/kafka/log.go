@@ -32,9 +32,8 @@ const (
 )
 
 var (
-	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
-	decompressor = kgo.DefaultDecompressor()
-	errDamaged   = errors.New("its records are damaged")
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	errDamaged = errors.New("its records are damaged")
 )
 
 // readBatches returns the fetched batches that have records from an offset on, without those of aborted
@@ -73,7 +72,7 @@ func readBatches(fetched *kmsg.FetchResponseTopicPartition, from int64) (batches
 }
 
 func isAbortMarker(batch *kmsg.RecordBatch) bool {
-	records, _ := appendRecords(nil, batch, 0)
+	records, _ := appendRecords(nil, batch, batch.Records, 0) // A broker does not compress its markers.
 	var key kmsg.ControlRecordKey
 	return len(records) > 0 && key.ReadFrom(records[0].key) == nil && key.Type == kmsg.ControlRecordKeyTypeAbort
 }
@@ -85,12 +84,20 @@ type record struct {
 	key, value, headers []byte
 }
 
-// appendRecords adds a batch's records from an offset on.
-func appendRecords(records []record, batch *kmsg.RecordBatch, from int64) ([]record, error) {
+// maxBatchBytes is the most that one batch may unpack to. The client's decompressor is told so.
+const maxBatchBytes = 256 << 20
+
+// decompress returns the bytes of a batch's records.
+func decompress(decompressor kgo.Decompressor, batch *kmsg.RecordBatch) ([]byte, error) {
 	data, err := decompressor.Decompress(batch.Records, kgo.CompressionCodecType(batch.Attributes&compressionBits))
-	if err != nil {
-		return records, err
+	if errors.Is(err, kgo.ErrMaxDecompress) {
+		err = fmt.Errorf("the batch at offset %d unpacks to more than the limit of %d MiB", batch.FirstOffset, maxBatchBytes>>20)
 	}
+	return data, err
+}
+
+// appendRecords adds a batch's records, whose bytes are data, from an offset on.
+func appendRecords(records []record, batch *kmsg.RecordBatch, data []byte, from int64) ([]record, error) {
 	all := fields{data: data}
 	for range batch.NumRecords {
 		body := all.bytes()

@@ -63,17 +63,20 @@ func (c client) readMarker(ctx context.Context, name, key string) (epoch uint64,
 		if batches, offset, err = wants[0].read(); err != nil {
 			return 0, err
 		}
-		if epoch, err = lastMarker(batches, key, epoch); err != nil {
+		if epoch, err = c.lastMarker(batches, key, epoch); err != nil {
 			return 0, connectors.Permanent{Err: fmt.Errorf("the marker for %s in topic %s cannot be read: %w", key, name, err)}
 		}
 	}
 	return epoch, nil
 }
 
-func lastMarker(batches []kmsg.RecordBatch, key string, epoch uint64) (_ uint64, err error) {
+func (c client) lastMarker(batches []kmsg.RecordBatch, key string, epoch uint64) (_ uint64, err error) {
 	var records []record
 	for i := 0; i < len(batches) && err == nil; i++ {
-		records, err = appendRecords(records[:0], &batches[i], 0)
+		var data []byte
+		if data, err = decompress(c.decompressor, &batches[i]); err == nil {
+			records, err = appendRecords(records[:0], &batches[i], data, 0)
+		}
 		for _, r := range records {
 			if string(r.key) == key && err == nil {
 				epoch, err = strconv.ParseUint(string(r.value), 10, 64)

@@ -64,6 +64,7 @@ func (s *source) Open(ctx context.Context, request connectors.ReadRequest) (conn
 	if r.client, err = s.brokers.connect(ctx); err != nil {
 		return nil, s.Options.Hide(err)
 	}
+	r.decoder.decompressor = r.client.decompressor
 	if err := persist(ctx, s.brokers.patience, r.begin); err != nil {
 		r.client.Close()
 		return nil, s.Options.Hide(err)

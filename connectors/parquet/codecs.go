@@ -21,6 +21,7 @@ import (
 const (
 	maxSnappyRatio = 22
 	maxLZ4Ratio    = 255
+	maxZstdRatio   = 1 << 15
 )
 
 var errPageSize = errors.New("its size is not what its header says")
@@ -108,19 +109,19 @@ func decodeHadoopFrames(dst, src []byte) bool {
 }
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxPageBytes))
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxPageBytes), zstd.WithDecodeAllCapLimit(true))
 })
 
 func decompressZstd(dst, src []byte, size int) ([]byte, error) {
 	var frame zstd.Header
-	if err := frame.Decode(src); err != nil || frame.FrameContentSize > uint64(size) {
+	if err := frame.Decode(src); err != nil || frame.FrameContentSize > uint64(size) || size/maxZstdRatio > len(src) {
 		return nil, errPageSize
 	}
 	decoder, err := zstdDecoder()
 	if err != nil {
 		return nil, err
 	}
-	return decoder.DecodeAll(src, dst)
+	return decoder.DecodeAll(src, slices.Grow(dst, size+padding)) // It stops at the capacity.
 }
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}

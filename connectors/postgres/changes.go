@@ -101,6 +101,9 @@ func (f *follower) values(tuple *pglogrepl.TupleData, old [][]byte) ([][]byte, e
 	if tuple == nil {
 		return nil, nil
 	}
+	if len(f.places) < len(f.columns) || slices.ContainsFunc(f.places, func(place int) bool { return place >= len(tuple.Columns) }) {
+		return nil, refuse("a change at %s does not have the columns that the log gave for %s", f.commit, f.table)
+	}
 	values := make([][]byte, len(f.places))
 	for i, place := range f.places {
 		switch value := tuple.Columns[place]; {

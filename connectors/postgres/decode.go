@@ -143,7 +143,7 @@ func parseBytes(into *column.Vector, value []byte) error {
 	return nil
 }
 
-var isoInterval = regexp.MustCompile(`^P(?:(-?\d+)Y)?(?:(-?\d+)M)?(?:(-?\d+)D)?(?:T(?:(-?\d+)H)?(?:(-?\d+)M)?(?:(-?[\d.]+)S)?)?$`)
+var isoInterval = regexp.MustCompile(`^P(?:(-?\d{1,10})Y)?(?:(-?\d{1,10})M)?(?:(-?\d{1,10})D)?(?:T(?:(-?\d{1,10})H)?(?:(-?\d{1,10})M)?(?:(-?[\d.]{1,9})S)?)?$`)
 
 func parseInterval(into *column.Vector, value []byte) error {
 	parts := isoInterval.FindSubmatch(value)

@@ -114,7 +114,9 @@ func (f *follower) receive(ctx context.Context, message pgproto3.BackendMessage)
 	case *pgproto3.CopyDone, *pgproto3.CommandComplete:
 		return errors.New("the server has ended replication")
 	case *pgproto3.CopyData:
-		if message.Data[0] == pglogrepl.PrimaryKeepaliveMessageByteID {
+		if len(message.Data) == 0 {
+			return refuse("the server sent an empty message")
+		} else if message.Data[0] == pglogrepl.PrimaryKeepaliveMessageByteID {
 			alive, err := pglogrepl.ParsePrimaryKeepaliveMessage(message.Data[1:])
 			if f.commit == 0 {
 				f.pass(alive.ServerWALEnd)
@@ -126,13 +128,23 @@ func (f *follower) receive(ctx context.Context, message pgproto3.BackendMessage)
 		if err != nil {
 			return err
 		}
-		change, err := pglogrepl.Parse(data.WALData)
+		change, err := parseChange(data.WALData)
 		if err != nil {
 			return refuse("the log cannot be read at %s: %w", data.WALStart, err)
 		}
 		return f.take(ctx, change)
 	}
 	return nil
+}
+
+// parseChange keeps a message that is cut short, on which the library panics, from ending the process.
+func parseChange(data []byte) (_ pglogrepl.Message, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("a message is cut short")
+		}
+	}()
+	return pglogrepl.Parse(data)
 }
 
 // pass notes that every transaction that committed before some point has been read.

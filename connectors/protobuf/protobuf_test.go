@@ -43,7 +43,7 @@ func emptyOrder() *dynamicpb.Message {
 	return dynamicpb.NewMessage(findMessage(connectors.NewOptions(orders.Options).Under("protobuf."), ""))
 }
 
-func wire(t *testing.T, text string) string {
+func wire(t testing.TB, text string) string {
 	t.Helper()
 	order := emptyOrder()
 	if err := prototext.Unmarshal([]byte(text), order); err != nil {
@@ -117,4 +117,13 @@ func TestWhereSchemasComeFrom(t *testing.T) {
 	tableOf(schema, "M", formattest.Fields("id", types.String)).CheckMessages(t, nil, "error ...does not fit its field's type, int32")
 	linked := formattest.Table{Format: Format(), Columns: formattest.Fields("seconds", types.BigInt)}
 	linked.With("protobuf.message-class-name", "google.protobuf.Duration").CheckMessages(t, []string{"\x08\x05"}, "5")
+}
+
+func FuzzMessages(f *testing.F) {
+	orders.FuzzMessages(f, wire(f, full), wire(f, `best: {item: "a"} card: "c"`)+wire(f, `best: {count: 5} account: 7`), "\x7b\x7b\x7c\x7c")
+}
+
+func TestDeepGroupsAreABadRecord(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat("\x7b", depth) + strings.Repeat("\x7c", depth) }
+	orders.CheckMessages(t, []string{nested(10_000), nested(1 << 20)}, `0|"NEW"|...`, "bad 1: ...")
 }

@@ -36,3 +36,12 @@ func TestRefusals(t *testing.T) {
 	table(types.Int).Check(t, "1\n", "error: the raw format needs exactly one column...")
 	table(types.String).With("raw.charset", "latin1").Check(t, "a\n", "error: ...only 'UTF-8' is supported")
 }
+
+func FuzzLines(f *testing.F) {
+	for _, seed := range []string{"\ufeff a \r\n\n50%\r100%\nlast", "one\rtwo\r", "caf\xe9\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, input string) { table(types.String).Read(t, input) }) // Which fails if chunks change the rows.
+}
+
+func FuzzMessages(f *testing.F) { table(types.String).FuzzMessages(f, "good", "", "a\nb", "caf\xe9") }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/expr/function"
+	"github.com/millrace-engine/millrace/internal/expr/kernel"
 )
 
 // scope is a set of rows, and the nodes that are evaluated on all of them. The outermost holds a whole batch. Each
@@ -105,11 +106,32 @@ func (s *scope) compileCall(e *Expr) computation {
 			for range s.count {
 				out.AppendNull()
 			}
-		} else if err := run(out, args, s.count); err != nil {
+		} else if err := runWithinLimits(run, out, args, s.count); err != nil {
 			return nil, e.explain(err, args)
 		}
 		return out, nil
 	}
+}
+
+func runWithinLimits(run kernel.Kernel, out *column.Vector, args []*column.Vector, n int) error {
+	if out.Layout < column.Strings {
+		return run(out, args, n)
+	}
+	size := 0 // One wide value can be any number of the arguments.
+	for _, arg := range args {
+		if arg.Len() < n && out.Layout != column.Strings { // A constant, which a constructor repeats.
+			size += (n - 1) * arg.Size()
+		}
+		size += arg.Size()
+	}
+	err := kernel.CheckBatch(size)
+	if err == nil {
+		if err = run(out, args, n); err != nil {
+			return err
+		}
+		err = kernel.CheckResults(out)
+	}
+	return err
 }
 
 // inheritNulls marks out NULL wherever an argument is. It returns false if one is NULL for all rows.

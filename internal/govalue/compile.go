@@ -102,8 +102,8 @@ func listCoder(t reflect.Type, element *coder) coder {
 			return dst
 		},
 		func(data string, p unsafe.Pointer) string {
-			n, data := readHead(data, tagList)
-			items := makeElements(t, p, int(n))
+			n, data := readCount(data, tagList)
+			items := makeElements(t, p, n)
 			for i := range items.n {
 				data = element.decode(data, items.at(i))
 			}
@@ -129,8 +129,8 @@ func mapCoder(t reflect.Type, key, value *coder, sorted bool) coder {
 			return append(dst, bytes.Join(entries, nil)...)
 		},
 		func(data string, p unsafe.Pointer) string {
-			n, data := readHead(data, tagMap)
-			keys, values := newRun(t.Key(), int(n)), newRun(t.Elem(), int(n))
+			n, data := readCount(data, tagMap)
+			keys, values := newRun(t.Key(), n), newRun(t.Elem(), n)
 			for i := range keys.n {
 				data = value.decode(key.decode(data, keys.at(i)), values.at(i))
 			}

@@ -58,6 +58,15 @@ func readVarint(data string) (n uint64, rest string) {
 
 func readHead(data string, tag byte) (n uint64, rest string) { return readVarint(expect(data, tag)) }
 
+// readCount returns how many values follow. Each takes a byte at least, so no more than that are made room for.
+func readCount(data string, tag byte) (count int, rest string) {
+	n, rest := readHead(data, tag)
+	if n > uint64(len(rest)) {
+		failf("saved state is damaged: it has %s that is longer than itself", tagNames[tag])
+	}
+	return int(n), rest
+}
+
 func readBytes(data string, tag byte) (value, rest string) {
 	n, rest := readHead(data, tag)
 	return rest[:n], rest[n:]

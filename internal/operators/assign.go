@@ -109,7 +109,7 @@ func NewExpandWindows(windows Windows, output []types.Type) *ExpandWindows {
 
 // Push implements [Operator].
 func (e *ExpandWindows) Push(b *column.Batch) error {
-	e.begin(b)
+	e.begin(b, len(e.out.Columns)-3, 0)
 	return nil
 }
 

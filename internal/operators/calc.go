@@ -1,10 +1,12 @@
 package operators
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/expr"
+	"github.com/millrace-engine/millrace/internal/expr/kernel"
 )
 
 // Calc filters rows and computes columns. It is the one operator that accepts coded vectors.
@@ -16,6 +18,11 @@ type Calc struct {
 	used     []int // The input columns that program reads, which alone are copied after filtering.
 	selected column.Batch
 	out      column.Batch
+
+	// A batch whose results are too large to hold at once is computed in parts.
+	large      *column.Batch
+	part       column.Batch
+	done, step int // In rows.
 }
 
 // NewCalc keeps the rows where filter, which may be nil, is TRUE, and computes columns from them.
@@ -33,21 +40,48 @@ func NewCalc(filter *expr.Expr, columns []*expr.Expr) *Calc {
 }
 
 // Push implements [Operator].
-func (c *Calc) Push(b *column.Batch) error {
+func (c *Calc) Push(b *column.Batch) (err error) {
+	if c.ready, err = c.compute(b); canSplit(b, err) {
+		c.large, c.done, c.step, err = b, 0, b.Len/2, nil
+	}
+	return err
+}
+
+func canSplit(b *column.Batch, err error) bool {
+	return b.Len > 1 && errors.Is(err, kernel.ErrBatchSize)
+}
+
+// Next implements [Operator].
+func (c *Calc) Next() (*column.Batch, error) {
+	for c.large != nil && c.done < c.large.Len {
+		c.part.Select(c.large, column.Sequence(nil, c.done, min(c.done+c.step, c.large.Len)))
+		c.part.Input = c.large.Input
+		out, err := c.compute(&c.part)
+		if canSplit(&c.part, err) {
+			c.step = c.part.Len / 2
+		} else if c.done += c.part.Len; out != nil || err != nil {
+			return out, err
+		}
+	}
+	c.large = nil
+	return c.pending.Next()
+}
+
+func (c *Calc) compute(b *column.Batch) (*column.Batch, error) {
 	if c.filter != nil {
 		rows, err := c.filter.Select(b)
 		if err != nil || len(rows) == 0 {
-			return err
+			return nil, err
 		}
 		if len(rows) < b.Len {
 			b = c.keep(b, rows)
 		}
 	}
 	columns, err := c.program.Eval(b)
-	if err == nil {
-		c.ready = extend(&c.out, b, columns)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return extend(&c.out, b, columns), nil
 }
 
 func (c *Calc) keep(b *column.Batch, rows []int32) *column.Batch {

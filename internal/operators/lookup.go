@@ -15,6 +15,7 @@ type LookupTable struct {
 	values      []*column.Vector
 	first, last []int32 // The rows of each key.
 	next        []int32 // The next row with the same key, or -1.
+	widest      int     // Of the values of a row, in bytes.
 }
 
 // NewLookupTable returns an empty table.
@@ -25,6 +26,7 @@ func NewLookupTable(keys, values []types.Type) *LookupTable {
 // Reset empties a table that one operator has to itself.
 func (t *LookupTable) Reset() {
 	t.keys.Reset()
+	t.widest = 0
 	t.first, t.last, t.next = t.first[:0], t.last[:0], t.next[:0]
 	for _, values := range t.values {
 		values.Reset()
@@ -50,6 +52,7 @@ func (t *LookupTable) Add(b *column.Batch) {
 		}
 		t.last[slot] = row
 	}
+	t.widest = max(t.widest, column.Widest(b.Columns[len(keys):]...))
 	for i, values := range t.values {
 		values.AppendRows(b.Columns[len(keys)+i], rows)
 	}
@@ -87,7 +90,7 @@ func (l *Lookup) carried() int { return len(l.out.Columns) - len(l.table.values)
 
 // Push implements [Operator].
 func (l *Lookup) Push(b *column.Batch) error {
-	l.begin(b)
+	l.begin(b, l.carried(), l.table.widest)
 	keys := b.Columns[l.carried():]
 	l.hashes, l.all = column.Hash(l.hashes, keys, b.Len), column.Sequence(l.all, 0, b.Len)
 	l.matches, l.matched = l.table.keys.Find(l.matches, keys, l.hashes, l.all), l.matched[:0]

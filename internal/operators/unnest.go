@@ -10,15 +10,18 @@ type repeater struct {
 	in   *column.Batch
 	row  int     // The input row in hand.
 	rows []int32 // The input row behind each output row.
+	room int     // How many output rows make a batch.
 	out  *column.Batch
 }
 
-// begin starts on a batch.
-func (r *repeater) begin(b *column.Batch) { r.in, r.row = b, 0 }
+// begin starts on a batch, whose first columns will be repeated beside values of up to addedBytes.
+func (r *repeater) begin(b *column.Batch, columns, addedBytes int) {
+	r.in, r.row, r.room = b, 0, column.RowsOfWidth(column.Widest(b.Columns[:columns]...)+addedBytes)
+}
 
 // more reports whether there is input left and room for output.
 func (r *repeater) more() bool {
-	return r.in != nil && r.row < r.in.Len && len(r.rows) < column.BatchRows
+	return r.in != nil && r.row < r.in.Len && len(r.rows) < r.room
 }
 
 // repeat fills the output's first columns with the repeated rows, and returns its other, empty columns.
@@ -54,7 +57,7 @@ func NewUnnest(output []types.Type, outer bool) *Unnest {
 
 // Push implements [Operator].
 func (u *Unnest) Push(b *column.Batch) error {
-	u.begin(b)
+	u.begin(b, len(b.Columns)-1, 0)
 	return nil
 }
 
@@ -94,7 +97,7 @@ func (u *Unnest) take(lists *column.Vector) {
 	if first == end && u.outer {
 		first, end = -1, 0
 	}
-	stop := min(end, first+u.place+column.BatchRows-len(u.rows))
+	stop := min(end, first+u.place+u.room-len(u.rows))
 	for element := first + u.place; element < stop; element++ {
 		u.rows, u.elements = append(u.rows, int32(u.row)), append(u.elements, int32(element))
 		u.places = append(u.places, int64(element-first+1))

@@ -40,6 +40,8 @@ type Cutter struct {
 	Input io.Reader
 	// Place is where the next chunk starts.
 	Place Place
+	// Whole makes a chunk as long as was asked for, however many values it holds.
+	Whole bool
 
 	decoder connectors.TextDecoder
 	rest    []byte // Read from the input, and not yet in a chunk.
@@ -82,6 +84,10 @@ func (c *Cutter) FirstLineEnd(last connectors.Chunk) int64 {
 // frame reads into a chunk until it holds a whole record, and returns where its whole records end. The window
 // doubles, so that a long record costs time in proportion to its length.
 func (c *Cutter) frame(into *chunk, window int) (end int, err error) {
+	into.data = c.fill(into.data, window+1)
+	if !c.Whole && window*len(c.Columns) > 2*chunkValues {
+		window = c.narrow(into.data[:min(window, len(into.data))], window)
+	}
 	for {
 		into.data = c.fill(into.data, window+1) // One byte more tells whether this chunk is the last.
 		end = c.decoder.Frame(into.data[:min(window, len(into.data))])
@@ -100,6 +106,23 @@ func (c *Cutter) frame(into *chunk, window int) (end int, err error) {
 			return 0, err
 		}
 	}
+}
+
+// chunkValues is about the most that a chunk decodes to. Its bytes are no bound: "{}" is a NULL for every column.
+const chunkValues = 1 << 23
+
+// narrow shortens a window of short records for a wide table.
+func (c *Cutter) narrow(text []byte, window int) int {
+	for Values(text, len(c.Columns)) > chunkValues {
+		text = text[:len(text)/2]
+		window = len(text)
+	}
+	return window
+}
+
+// Values estimates, on the high side, how many values some text decodes to. A record ends a line or opens with a brace.
+func Values(text []byte, columns int) int {
+	return columns * max(int(countBreaks(text)), bytes.Count(text, []byte{'{'}))
 }
 
 func widen(window int) (int, error) {

@@ -59,11 +59,27 @@ func (f *finder) find(document, written kernel.Cell) (v *fastjson.Value, problem
 		return nil, nil, problem
 	}
 	if problem == nil {
-		if v = path.Find(v); v == nil {
+		if v, err = path.Find(v); err != nil {
+			return nil, nil, err
+		} else if v == nil {
 			problem = errJSONMissing
 		}
 	}
-	return v, f.soften(problem), nil
+	return v, f.soften(problem), checkFound(v.GetArray(), len(document.Text()))
+}
+
+// checkFound refuses values that would be huge as text. A path can lead to most of a document many times over.
+func checkFound(values []*fastjson.Value, documentBytes int) (err error) {
+	if kernel.CheckBatch(len(values)*documentBytes) == nil {
+		return nil
+	}
+	var text []byte
+	for i, size := 0, 0; i < len(values) && err == nil; i++ {
+		text = values[i].MarshalTo(text[:0])
+		size += len(text)
+		err = kernel.CheckBatch(size)
+	}
+	return err
 }
 
 // soften makes any problem of a lax path count as finding nothing.

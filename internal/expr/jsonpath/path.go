@@ -79,18 +79,25 @@ func newStep(parts []string) step {
 	return s
 }
 
+// maxFound bounds what one step can lead to. Each of [0,0] and ..* multiplies it.
+const maxFound = 1 << 22
+
+var errTooMany = fmt.Errorf("the JSON path leads to more than the limit of %d values", maxFound)
+
 // Find returns the value that the path leads to, or nil if that is missing or null. It is valid until the next call.
-func (p *Path) Find(document *fastjson.Value) *fastjson.Value {
+func (p *Path) Find(document *fastjson.Value) (*fastjson.Value, error) {
 	p.found = append(p.found[:0], document)
 	fannedOut := false
 	for i := range p.steps {
 		s := &p.steps[i]
 		if len(p.found) == 0 && !fannedOut {
-			return nil
+			return nil, nil
 		}
 		p.next, fannedOut = p.next[:0], fannedOut || s.deep || s.all || len(s.indexes) > 1
 		for _, v := range p.found {
-			p.pick(s, v)
+			if p.pick(s, v); len(p.next) > maxFound {
+				return nil, errTooMany
+			}
 		}
 		p.found, p.next = p.next, p.found
 	}
@@ -100,12 +107,12 @@ func (p *Path) Find(document *fastjson.Value) *fastjson.Value {
 		for i, v := range p.found {
 			array.SetArrayItem(i, v)
 		}
-		return array
+		return array, nil
 	}
 	if len(p.found) == 0 || p.found[0].Type() == fastjson.TypeNull {
-		return nil
+		return nil, nil
 	}
-	return p.found[0]
+	return p.found[0], nil
 }
 
 func (p *Path) pick(s *step, v *fastjson.Value) {

@@ -44,13 +44,17 @@ func Overflow(t types.Type) error { return fmt.Errorf("the result overflows %s",
 var ErrNull = errors.New("the result is NULL")
 
 const (
-	maxValueBytes = 16 << 20
-	maxBatchBytes = 1 << 30
+	maxValueBytes  = 16 << 20 // That a function makes out of little, as REPEAT does.
+	maxResultBytes = 64 << 20
+	maxBatchBytes  = 128 << 20
 )
 
 var (
-	errValueSize = errors.New("the result would pass the limit of 16 MiB for one value")
-	errBatchSize = errors.New("the results for one batch of rows would pass the limit of 1 GiB")
+	errValueSize  = errors.New("the result would pass the limit of 16 MiB for one value")
+	errResultSize = errors.New("the result is over the limit of 64 MiB for any value")
+
+	// ErrBatchSize may be cured by computing fewer rows at a time.
+	ErrBatchSize = errors.New("the results would pass the limit of 128 MiB for what is computed at once")
 )
 
 // CheckSize refuses to make a value of count pieces of the given size, if it would be huge.
@@ -64,9 +68,21 @@ func CheckSize(count int64, size int) error {
 // CheckBatch refuses a huge vector of results.
 func CheckBatch(size int) error {
 	if size > maxBatchBytes {
-		return errBatchSize
+		return ErrBatchSize
 	}
 	return nil
+}
+
+// CheckResults refuses a vector with a huge value, so that calls which each double one cannot go on doing so.
+func CheckResults(out *column.Vector) error {
+	if size := out.Size(); size <= maxResultBytes {
+		return nil
+	} else if column.Widest(out) <= maxResultBytes {
+		return CheckBatch(size)
+	} else if out.Len() > 1 {
+		return ErrBatchSize // Which row it is shows when it is computed alone.
+	}
+	return errResultSize
 }
 
 // EachRow has add append every row of out that is not already marked NULL. If add returns [ErrNull] it must have

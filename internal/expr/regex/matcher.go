@@ -115,10 +115,13 @@ func (m *Matcher) candidate(at int) int {
 
 var errTooLong = errors.New("the text is too long for so intricate a regular expression")
 
+// maxRetreats bounds the ways back that one match keeps.
+const maxRetreats = 1 << 22
+
 func (m *Matcher) remember() bool {
 	const mostBits = 1 << 28
 	size := (len(m.text) + 1) * m.choices
-	if size > mostBits {
+	if size > mostBits || len(m.stack) > maxRetreats {
 		m.err = errTooLong
 		return false
 	}
@@ -173,7 +176,9 @@ func (m *Matcher) choose(in *instruction, at int) (pc, next int, ok bool) {
 		}
 		return int(in.Arg), end, m.credit >= 0
 	}
-	m.credit--
+	if m.credit--; len(m.stack) > maxRetreats {
+		m.credit = -1
+	}
 	m.stack = append(m.stack, retreat{int(in.Arg), at, at})
 	return int(in.Out), at, m.credit >= 0
 }

@@ -60,6 +60,9 @@ func compile(pattern string) (*Matcher, error) {
 	if _, err := matchesEmpty(tree); err != nil {
 		return nil, err
 	}
+	if leastSteps(tree) > maxInstructions {
+		return nil, errTooLarge
+	}
 	compiled, err := syntax.Compile(tree.Simplify())
 	if err != nil || len(compiled.Inst) > maxInstructions {
 		return nil, errTooLarge
@@ -68,6 +71,20 @@ func compile(pattern string) (*Matcher, error) {
 	m.multiline = t.multiline
 	m.load(compiled)
 	return m, nil
+}
+
+// leastSteps refuses most large patterns before their repeats are written out.
+func leastSteps(tree *syntax.Regexp) int {
+	steps := 0
+	for _, sub := range tree.Sub {
+		steps += leastSteps(sub)
+	}
+	if tree.Op == syntax.OpLiteral {
+		steps = len(tree.Rune)
+	} else if tree.Op == syntax.OpRepeat {
+		steps *= max(tree.Min, tree.Max)
+	}
+	return max(steps, 1)
 }
 
 // matchesEmpty also refuses to repeat a part that does, since engines disagree on when such a loop ends.

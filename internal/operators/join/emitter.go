@@ -73,11 +73,16 @@ func (e *emitter) produce(step func() (more bool, err error)) (*column.Batch, er
 	return e.out, nil
 }
 
+// pairsInBatch is how many pairs of rows can be copied at once, even if one wide row is in them all.
+func pairsInBatch(sides [2]*rowstore.Store) int {
+	return column.RowsOfWidth(sides[left].Widest + sides[right].Widest)
+}
+
 // take picks a batch of rows from the queue.
 func (e *emitter) take() {
 	e.out.Reset()
 	lefts, rights, changes, plain := e.picked[left][:0], e.picked[right][:0], e.out.Changes, true
-	for e.done < len(e.queue) && len(changes) < column.BatchRows {
+	for room := pairsInBatch(e.from); e.done < len(e.queue) && len(changes) < room; {
 		next := &e.queue[e.done]
 		lefts, rights, changes = append(lefts, next.ids[left]), append(rights, next.ids[right]), append(changes, next.change)
 		plain = plain && next.change == column.Insert

@@ -73,18 +73,26 @@ func (p *prober) walk(input int) {
 
 // test keeps the pairs in hand that meet the condition.
 func (p *prober) test() error {
-	if p.condition == nil || len(p.pairs[left]) == 0 {
+	if p.condition == nil {
 		return nil
 	}
-	p.tested.Reset()
-	p.tested.Len = len(p.pairs[left])
-	for _, i := range p.used {
-		from := p.sources[i]
-		p.tested.Columns[i].AppendRows(p.sides[from.input].Columns[from.place], p.pairs[from.input])
+	count, room, kept := len(p.pairs[left]), pairsInBatch(p.sides), 0
+	for first := 0; first < count; first += room {
+		p.tested.Reset()
+		p.tested.Len = min(room, count-first)
+		for _, i := range p.used {
+			from := p.sources[i]
+			p.tested.Columns[i].AppendRows(p.sides[from.input].Columns[from.place], p.pairs[from.input][first:][:p.tested.Len])
+		}
+		passed, err := p.condition.Select(p.tested)
+		if err != nil {
+			return err
+		}
+		for _, ids := range p.pairs {
+			column.Gather(ids[:kept], ids[first:], passed)
+		}
+		kept += len(passed)
 	}
-	passed, err := p.condition.Select(p.tested)
-	for input, ids := range p.pairs {
-		p.pairs[input] = column.Gather(ids[:0], ids, passed)
-	}
-	return err
+	p.pairs = [2][]int32{p.pairs[left][:kept], p.pairs[right][:kept]}
+	return nil
 }

@@ -36,6 +36,7 @@ const (
 type Store struct {
 	Columns []*column.Vector
 	Notes   [][]int64 // By note and then by row. They start as zero. Call Touch after changing one.
+	Widest  int       // No row has more bytes.
 
 	shape    Shape
 	identity *state.Table // Nil unless rows are distinct. Its keys are Columns.
@@ -71,6 +72,9 @@ func (s *Store) Len() int { return len(s.status) }
 
 // Add overwrites ids with one for each of the given rows of b. A new row is free until it is held or linked.
 func (s *Store) Add(ids []int32, b *column.Batch, rows []int32) []int32 {
+	if len(rows) > 0 {
+		s.Widest = max(s.Widest, column.Widest(b.Columns[:len(s.Columns)]...))
+	}
 	if s.identity == nil {
 		for i, v := range s.Columns {
 			v.AppendRows(b.Columns[i], rows)
@@ -223,7 +227,7 @@ func (s *Store) reset() {
 		s.Notes[i] = s.Notes[i][:0]
 	}
 	s.first, s.links, s.status = s.first[:0], s.links[:0], s.status[:0]
-	s.living, s.saved, s.changes = 0, 0, state.Changes{}
+	s.Widest, s.living, s.saved, s.changes = 0, 0, 0, state.Changes{}
 }
 
 // load adds some rows with their notes, as they were.
