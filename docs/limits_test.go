@@ -88,10 +88,10 @@ var limits = []struct {
 }{
 	{"gzip record", func(n int) input {
 		return query("in.raw.gz", "s STRING", strings.Repeat(gzipped(strings.Repeat("x", mib)), n), count)
-	}, 64, 4096, "a record is longer than the limit of 64 MiB", 400},
+	}, 64, 4096, "a record is longer than the limit of 64 MiB", 600},
 	{"zstd record", func(n int) input {
 		return query("in.raw.zst", "s STRING", strings.Repeat(zstdOf(strings.Repeat("x", mib)), n), count)
-	}, 0, 4096, "a record is longer than the limit of 64 MiB", 400},
+	}, 0, 4096, "a record is longer than the limit of 64 MiB", 600},
 	{"JSON nesting", func(n int) input { return query("in.json", "n INT", `{"a":`+nest(n, "[", "", "]")+"}", count) }, 999, mib, "1000 deep", 100},
 	{"CSV fields", func(n int) input { return query("in.csv", "n INT", "1\n"+strings.Repeat("1,", n), count) }, 0, 4 * mib, "65,536 fields", 100},
 	{"Avro nesting", func(n int) input {

@@ -54,7 +54,9 @@ func compile(pattern string) (*Matcher, error) {
 		return nil, err
 	}
 	tree, err := syntax.Parse(t.out.String(), syntax.Perl)
-	if failure, ok := errors.AsType[*syntax.Error](err); ok {
+	if failure, ok := errors.AsType[*syntax.Error](err); ok && failure.Code == syntax.ErrLarge {
+		return nil, errTooLarge
+	} else if ok {
 		return nil, errors.New(failure.Code.String()) // The rest of the message quotes the translation.
 	}
 	if _, err := matchesEmpty(tree); err != nil {
