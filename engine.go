@@ -103,11 +103,16 @@ func (e *Engine) Start(job *stream.Job) (*Run, error) {
 // StartSQL runs a script of one INSERT, or one statement set, in the background. Its state is kept under name, and
 // its time zone is UTC unless it sets one.
 func (e *Engine) StartSQL(name, script string) (*Run, error) {
-	graph, err := e.config.compiler().Job(&messages.JobSpec{Script: script, ScriptName: name})
+	dir, err := os.Getwd()
 	if err != nil {
 		return nil, err
 	}
-	return e.start(name, engine.Options{}, func(options engine.Options) (bridge.Runner, error) {
+	spec := &messages.JobSpec{Script: script, ScriptName: name, Dir: dir}
+	graph, err := e.config.compiler().Job(spec)
+	if err != nil {
+		return nil, err
+	}
+	return e.start(name, engine.Options{Spec: spec}, func(options engine.Options) (bridge.Runner, error) {
 		return func(ctx context.Context) actors.Outcome { return engine.Run(ctx, graph, options) }, nil
 	})
 }

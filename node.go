@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace-engine/millrace/cluster"
 	"github.com/millrace-engine/millrace/internal/console"
+	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/program"
 	"github.com/millrace-engine/millrace/messages"
 )
@@ -65,7 +66,9 @@ func StartNode(ctx context.Context, config NodeConfig) (_ *Node, err error) {
 	}
 	var serving sync.WaitGroup
 	if api != nil {
-		serving.Go(func() { _ = api.Serve(n.node, settings.Log) }) // It returns when it is closed.
+		serving.Go(func() {
+			_ = api.Serve(console.Service{Runtime: n.node, Program: program.Program(config.Program), Log: settings.Log})
+		}) // It returns when it is closed.
 	}
 	unregister, err := export(config.Metrics, func() []Status { return n.Jobs(ctx) })
 	shutDown := sync.OnceValue(func() error {
@@ -91,6 +94,8 @@ func StartNode(ctx context.Context, config NodeConfig) (_ *Node, err error) {
 // Close moves the node's work to others, for up to a few seconds, and stops it. It stays a member, as for a restart.
 func (n *Node) Close() error { return n.close() }
 
+func (n *Node) plane() control.Plane { return control.Plane{Runtime: n.node} }
+
 // ErrRunning is what submitting a job gives while one with its name is running, as when every node submits it.
 var ErrRunning = errors.New("the job is already running")
 
@@ -106,7 +111,7 @@ func (n *Node) SubmitSQL(ctx context.Context, name, script string) error {
 
 func (n *Node) submit(ctx context.Context, spec *messages.JobSpec) (err error) {
 	if spec.Dir, err = os.Getwd(); err == nil {
-		_, err = n.node.Submit(ctx, &messages.SubmitRequest{Spec: spec})
+		_, err = n.plane().Submit(ctx, control.Request{Spec: spec})
 	}
 	if status.Code(err) == codes.AlreadyExists {
 		return ErrRunning
@@ -117,12 +122,12 @@ func (n *Node) submit(ctx context.Context, spec *messages.JobSpec) (err error) {
 // Wait waits for a job to end, and returns nil if it reached the end of its input.
 func (n *Node) Wait(ctx context.Context, name string) error {
 	for ticks := time.Tick(50 * time.Millisecond); ; {
-		switch job, err := n.node.Job(ctx, name); {
+		switch job, err := n.plane().Job(ctx, name); {
 		case status.Code(err) == codes.NotFound:
 			return plain(err)
 		case job.GetState() == messages.JobState_FINISHED:
 			return nil
-		case job.GetState() > messages.JobState_FINISHED:
+		case job.GetState() == messages.JobState_FAILED, job.GetState() == messages.JobState_CANCELLED:
 			return fmt.Errorf("job %s has ended: %s", name, cmp.Or(job.Detail, "it was cancelled"))
 		}
 		select {
@@ -135,7 +140,7 @@ func (n *Node) Wait(ctx context.Context, name string) error {
 
 // Cancel stops a job after a last epoch, and keeps its state.
 func (n *Node) Cancel(ctx context.Context, name string) error {
-	_, err := n.node.Cancel(ctx, name)
+	_, err := n.plane().Cancel(ctx, name)
 	return plain(err)
 }
 

@@ -19,7 +19,8 @@ type Rollback struct {
 	// later than any that has run, and none may run under it.
 	Record      *messages.JobRecord
 	Chunks      snapshot.Chunks
-	DeadLetters connectors.Sink // Nil leaves them out.
+	DeadLetters connectors.Sink           // Nil leaves them out.
+	Only        func(*dataflow.Node) bool // The sinks to see to; nil is all of them.
 	DryRun      bool
 }
 
@@ -29,7 +30,7 @@ func (r Rollback) Withdraw(ctx context.Context) (effects []string, err error) {
 	for _, job := range r.Jobs {
 		l := layoutAt(job, r.Record)
 		for _, node := range job.Nodes {
-			if node.Sink == nil {
+			if node.Sink == nil || r.Only != nil && !r.Only(node) {
 				continue
 			}
 			what, err := r.withdraw(ctx, l, node, node.Sink)

@@ -65,8 +65,8 @@ func withBuiltIns(own millrace.Program) program.Program {
 func rootCommand(p program.Program) *cobra.Command {
 	root := &cobra.Command{Use: "millrace", Short: "Millrace runs streaming SQL, with event-time windows and exactly-once results",
 		Example: "  millrace run job.sql\n  millrace local"}
-	root.AddCommand(runCommand(p), sqlCommand(p), localCommand(), nodeCommand(p), secretCommand(), submitCommand(p), jobsCommand(), cancelCommand(),
-		deleteCommand(), nodesCommand(), leaveCommand(), recoverCommand())
+	root.AddCommand(runCommand(p), sqlCommand(p), localCommand(), nodeCommand(p), secretCommand(), submitCommand(p), jobsCommand(p), cancelCommand(),
+		deleteCommand(p), updateCommand(p), pauseCommand(), resumeCommand(), rescaleCommand(), epochsCommand(p), rollbackCommand(p), nodesCommand(), leaveCommand(), recoverCommand())
 	return root
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -21,20 +20,19 @@ func offerJobs(command *cobra.Command, p program.Program, args *map[string]strin
 	}
 }
 
-func (f *runFlags) runGoJob(ctx context.Context, name string, screen *terminal) (err error) {
-	job, err := f.program.Build(&messages.JobSpec{GoJob: name, Args: f.args})
+func (f *runFlags) runGoJob(ctx context.Context, name string, screen *terminal) error {
+	f.Spec = &messages.JobSpec{GoJob: name, Args: f.args}
+	job, err := f.program.Build(f.Spec)
 	if err != nil {
 		return exitError{err, exitBadQuery}
 	}
 	f.Once, f.DropState = f.Once || job.Config().Once, f.DropState || job.Config().DropState
-	closeStore, err := f.open(f.Once || job.Graph().Endless())
-	if err != nil {
-		return err
-	}
-	noteUnbounded(f.Log, job.Graph())
-	meter := screen.startMeter(job.Graph().Endless() && !f.Once)
-	f.Progress = meter.progress()
-	outcome := job.Run(ctx, f.Options)
-	meter.finish(outcome, f.dataDir, f.DeadLetterDir)
-	return errors.Join(outcome.Err, closeStore())
+	return f.inProcess(ctx, f.Once || job.Graph().Endless(), screen, func(dir string) error {
+		noteUnbounded(f.Log, job.Graph())
+		meter := screen.startMeter(job.Graph().Endless() && !f.Once)
+		f.Spec.Dir, f.Progress = dir, meter.progress()
+		outcome := job.Run(ctx, f.Options)
+		meter.finish(outcome, f.dataDir, f.DeadLetterDir)
+		return outcome.Err
+	})
 }

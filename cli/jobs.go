@@ -10,14 +10,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-engine/millrace/internal/console"
+	"github.com/millrace-engine/millrace/internal/program"
 	"github.com/millrace-engine/millrace/windowing"
 )
 
-func jobsCommand() *cobra.Command {
+func jobsCommand(p program.Program) *cobra.Command {
 	var format listFormat
-	return askingCluster(format.addTo(&cobra.Command{
+	return askingJobs(p, format.addTo(&cobra.Command{
 		Use:     "jobs [JOB]",
-		Short:   "List a cluster's jobs, or one job and its tasks",
+		Short:   "List the jobs, or one job and its tasks",
 		Example: "  millrace jobs\n  millrace jobs clicks --format json",
 		Args:    cobra.MaximumNArgs(1),
 	}), func(ctx context.Context, r remote, args []string) error {
@@ -80,7 +81,11 @@ func watermarkText(millis *int64) string {
 	case *millis == windowing.End:
 		return "end of input"
 	}
-	return time.UnixMilli(*millis).UTC().Format("2006-01-02 15:04:05.000")
+	return timeText(*millis)
+}
+
+func timeText(millis int64) string {
+	return time.UnixMilli(millis).UTC().Format("2006-01-02 15:04:05.000")
 }
 
 func cancelCommand() *cobra.Command {
@@ -93,14 +98,14 @@ func cancelCommand() *cobra.Command {
 	}, func(ctx context.Context, r remote, args []string) error {
 		job, err := r.Cancel(ctx, args[0])
 		if err == nil {
-			r.say("Job %s is %s, at epoch %d. Submit it again to resume it, or free its state with `millrace delete %[1]s`.", job.Name, job.State, job.Epoch)
+			r.say("Job %s is %s, at epoch %d. Go on with `millrace resume %[1]s`, or free its state with `millrace delete %[1]s`.", job.Name, job.State, job.Epoch)
 		}
 		return err
 	})
 }
 
-func deleteCommand() *cobra.Command {
-	return askingCluster(&cobra.Command{
+func deleteCommand(p program.Program) *cobra.Command {
+	return askingJobs(p, &cobra.Command{
 		Use:     "delete JOB",
 		Short:   "Forget a job that has ended, and free its state",
 		Long:    "Forget a job that has ended, and free its state. Its output stays. A job submitted under its name starts from the beginning.",

@@ -121,7 +121,7 @@ func (f *nodeFlags) run(ctx context.Context, screen *terminal) (err error) {
 		return adviseOnPort(err, "choose three free ones in a row with --bind")
 	}
 	f.Log.Info("node has started", "node", node.Name(), "bind", f.Bind, "api", api.URL, "build", f.Build)
-	err = attend(ctx, node, api, f.Log)
+	err = f.attend(ctx, node, api)
 	api.Close() // Before the node, which a reply to `leave` still needs.
 	return errors.Join(err, closeSoon(node, f.Log))
 }
@@ -156,9 +156,9 @@ func adviseOnPort(err error, advice string) error {
 }
 
 // attend serves the API until the node is dismissed, or ctx ends and the node has drained.
-func attend(ctx context.Context, node *cluster.Node, api *console.Server, log *slog.Logger) error {
-	broken := make(chan error, 1)
-	go func() { broken <- api.Serve(node, log) }()
+func (f *nodeFlags) attend(ctx context.Context, node *cluster.Node, api *console.Server) error {
+	broken, log := make(chan error, 1), f.Log
+	go func() { broken <- api.Serve(console.Service{Runtime: node, Program: f.program, Log: log}) }()
 	for wasAlone, ticks := false, time.Tick(time.Second/4); ; {
 		select {
 		case <-ticks:

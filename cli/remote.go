@@ -13,12 +13,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-engine/millrace/internal/console"
+	"github.com/millrace-engine/millrace/internal/program"
 )
 
 // remote is what a command that asks a cluster works with.
 type remote struct {
 	*console.Client
 	*terminal
+	stopped bool // It has a data directory, in which nothing is running.
 }
 
 // askingCluster gives a command the flags that find a cluster, and has it run an action against that.
@@ -35,7 +37,22 @@ func askingCluster(command *cobra.Command, action func(ctx context.Context, r re
 		if err != nil {
 			return err
 		}
-		return failed(action(command.Context(), remote{client, newTerminal(command.OutOrStdout(), command.ErrOrStderr())}, args))
+		return failed(action(command.Context(), remote{Client: client, terminal: newTerminal(command.OutOrStdout(), command.ErrOrStderr())}, args))
+	}
+	return command
+}
+
+// askingJobs is [askingCluster] for a command that can also work on the data directory of a process that has stopped.
+func askingJobs(p program.Program, command *cobra.Command, action func(ctx context.Context, r remote, args []string) error) *cobra.Command {
+	askServer := askingCluster(command, action).RunE
+	dataDir := command.Flags().String("data-dir", "", "in place of a server, the `DIR` of a process that has stopped")
+	command.MarkFlagsMutuallyExclusive("server", "data-dir")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if *dataDir == "" {
+			return askServer(command, args)
+		}
+		ctx, screen := command.Context(), newTerminal(command.OutOrStdout(), command.ErrOrStderr())
+		return failed(askDirectory(ctx, p, *dataDir, screen, func(r remote) error { return action(ctx, r, args) }))
 	}
 	return command
 }

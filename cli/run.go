@@ -6,15 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-engine/millrace/cluster"
+	"github.com/millrace-engine/millrace/internal/console"
+	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/engine"
 	"github.com/millrace-engine/millrace/internal/program"
 	"github.com/millrace-engine/millrace/internal/sql"
+	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
 
@@ -24,6 +29,8 @@ type runFlags struct {
 	program         program.Program
 	args            map[string]string
 	format, dataDir string
+	http            string
+	secretFile      secretFile
 	init            initScript
 	memory          memoryBudget
 	engine.Options
@@ -36,10 +43,10 @@ func runCommand(p program.Program) *cobra.Command {
 		Short: "Run a SQL script in this process",
 		Long: "Run a SQL script, or standard input for -. A SELECT prints its rows; progress goes to standard error.\n" +
 			"With a data directory, running the script again resumes it. SIGINT or SIGTERM commits an epoch and exits.",
-		Example: "  millrace run job.sql\n  millrace run job.sql --data-dir state --once",
+		Example: "  millrace run job.sql\n  millrace run job.sql --data-dir state --once\n  millrace run job.sql --http " + console.DefaultAddress,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := cmp.Or(checkFormat(f.format), checkParallelism(command, f.Parallelism)); err != nil {
+			if err := cmp.Or(checkFormat(f.format), checkParallelism(command, f.Parallelism), f.checkName()); err != nil {
 				return err
 			}
 			screen := newTerminal(command.OutOrStdout(), command.ErrOrStderr())
@@ -59,6 +66,9 @@ func runCommand(p program.Program) *cobra.Command {
 	flags.BoolVar(&f.Once, "once", false, "read what is there now, commit, and leave windows open for the next run")
 	flags.IntVar(&f.Parallelism, "parallelism", 0, parallelismUsage)
 	flags.BoolVar(&f.DropState, "drop-state", false, dropStateUsage)
+	flags.StringVar(&f.Name, "name", "", "the job's name, which its state is kept under (default: the file's)")
+	flags.StringVar(&f.http, "http", "", "serve the console and the HTTP API at `HOST:PORT`, such as "+console.DefaultAddress)
+	f.secretFile.addTo(flags)
 	f.init.addTo(flags)
 	f.memory.addTo(flags)
 	offerJobs(command, p, &f.args)
@@ -85,7 +95,7 @@ func checkParallelism(command *cobra.Command, parallelism int) error {
 	return nil
 }
 
-func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal) (err error) {
+func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal) error {
 	script, err := sql.Compile(name, text, f.program.Configure(screen.config(f.format, f.init)))
 	if err != nil {
 		return exitError{err, exitBadQuery}
@@ -93,44 +103,82 @@ func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal)
 	for _, notice := range script.Notices {
 		f.Log.Info(notice)
 	}
-	chosen := f.dataDir != ""
-	closeStore, err := f.open(slices.ContainsFunc(script.Steps, func(step sql.Step) bool { return step.Inserts && (f.Once || step.Job.Endless()) }))
-	if err != nil {
-		return err
+	jobs, chosen := script.Jobs(), f.dataDir != ""
+	if f.Name != "" && len(jobs) > 1 {
+		return exitError{fmt.Errorf("%s has %d jobs, and --name can name only one", name, len(jobs)), exitUsage}
 	}
-	defer func() { err = errors.Join(err, closeStore()) }()
-	var jobs []*dataflow.Job
-	for _, step := range script.Steps {
-		if step.Job != nil {
-			jobs = append(jobs, step.Job)
+	needsState := slices.ContainsFunc(script.Steps, func(step sql.Step) bool { return step.Inserts && (f.Once || step.Job.Endless()) })
+	return f.inProcess(ctx, needsState, screen, func(dir string) error {
+		spec, names := &messages.JobSpec{Script: text, ScriptName: filepath.Clean(name), Dir: dir, Init: f.init.text, InitName: f.init.name}, []string{f.Name}
+		if f.Name == "" {
+			names = f.Process.NameJobs(spec.ScriptName, cmp.Or(jobNameOf(name), "job"), !chosen, jobs)
 		}
-	}
-	names := make([]string, len(jobs))
-	if f.Store != nil {
-		if names, err = engine.NameJobs(f.Store, filepath.Clean(name), !chosen, jobs); err != nil {
-			return err
-		}
-	}
-	return f.runSteps(ctx, script.Steps, names, screen)
+		return f.runSteps(ctx, script.Steps, spec, names, screen)
+	})
 }
 
-// open applies the memory budget, and opens the data directory if there is one or the job needs one.
-func (f *runFlags) open(needsState bool) (closeStore func() error, err error) {
+func (f *runFlags) checkName() error {
+	if f.Name == "" {
+		return nil
+	}
+	return control.CheckName("job", f.Name)
+}
+
+// inProcess calls run with the working directory, once the memory budget is applied, the data directory is open if there
+// is one or the job needs one, and the API is served if that was asked for.
+func (f *runFlags) inProcess(ctx context.Context, needsState bool, screen *terminal, run func(dir string) error) (err error) {
 	if f.Tuning.MemoryBytes, err = f.memory.apply(); err != nil {
-		return nil, err
+		return err
 	}
 	if needsState {
 		f.dataDir = cmp.Or(f.dataDir, defaultDataDir)
 	}
-	if f.DeadLetterDir = filepath.Join(cmp.Or(f.dataDir, defaultDataDir), "dead-letters"); f.dataDir == "" {
-		return func() error { return nil }, nil
+	if f.DeadLetterDir = filepath.Join(cmp.Or(f.dataDir, defaultDataDir), deadLettersFolder); f.dataDir != "" {
+		if f.Store, err = snapshot.Open(filepath.Join(f.dataDir, snapshotsFolder)); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, f.Store.Close()) }()
 	}
-	f.Store, err = snapshot.Open(filepath.Join(f.dataDir, "snapshots"))
-	return f.Store.Close, err
+	others, stopOthers := context.WithCancel(ctx) // The jobs that are started through the API.
+	defer stopOthers()
+	if f.Process, err = openProcess(others, f.program, f.Options, screen, f.format); err != nil {
+		return err
+	}
+	if f.http != "" {
+		stop, err := f.serve()
+		if err != nil {
+			return err
+		}
+		defer f.Process.Wait() // For one that was submitted at the last moment.
+		defer stopOthers()
+		defer stop()
+		defer f.Process.Wait()
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	return run(dir)
+}
+
+func (f *runFlags) serve() (stop func(), err error) {
+	secret, err := f.secretFile.read()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := cluster.ResolveListener(f.http, secret); err != nil {
+		return nil, exitError{fmt.Errorf("--http: %w", err), exitUsage}
+	}
+	api, err := console.Listen(f.http, "", secret)
+	if err != nil {
+		return nil, adviseOnPort(err, "choose another with --http")
+	}
+	f.Log.Info("the console is at " + api.URL)
+	return serve(api, console.Service{Runtime: f.Process, Program: f.program, Log: f.Log}), nil
 }
 
 // runSteps runs the script's jobs one after another.
-func (f *runFlags) runSteps(ctx context.Context, steps []sql.Step, names []string, screen *terminal) error {
+func (f *runFlags) runSteps(ctx context.Context, steps []sql.Step, spec *messages.JobSpec, names []string, screen *terminal) error {
 	for _, step := range steps {
 		if step.Job == nil {
 			if _, err := io.WriteString(screen.stdout(), step.Text); err != nil {
@@ -140,7 +188,8 @@ func (f *runFlags) runSteps(ctx context.Context, steps []sql.Step, names []strin
 		}
 		noteUnbounded(f.Log, step.Job)
 		meter := screen.startMeter(step.Job.Endless() && !f.Once)
-		f.Name, names, f.Progress = names[0], names[1:], meter.progress()
+		f.Name, f.Spec, f.Progress = names[spec.Statement], spec, meter.progress()
+		spec.Statement++
 		outcome := engine.Run(ctx, step.Job, f.Options)
 		meter.finish(outcome, f.dataDir, f.DeadLetterDir)
 		if outcome.Err != nil || !outcome.Finished {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,10 @@ func submitCommand(p program.Program) *cobra.Command {
 			"If a job with the name has ended, this one resumes from its state. The time zone is UTC unless the script sets one.",
 		Example: "  millrace submit clicks.sql\n  millrace submit job.sql --name backfill --server 10.0.0.1:8081 --secret-file cluster.secret --wait",
 		Args:    cobra.ExactArgs(1),
-		PreRunE: func(command *cobra.Command, args []string) error { return f.prepare(command, args[0]) },
+		PreRunE: func(command *cobra.Command, args []string) error {
+			f.Dir = cmp.Or(f.Dir, ".")
+			return f.prepare(command, args[0])
+		},
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.Name, "name", "", "the job's name (default: the file's)")
@@ -50,17 +54,23 @@ func submitCommand(p program.Program) *cobra.Command {
 
 var notInNames = regexp.MustCompile(`^[^A-Za-z0-9]+|[^A-Za-z0-9._-]+`)
 
+// jobNameOf returns what a script's job is called unless someone says otherwise.
+func jobNameOf(file string) string {
+	const room = 60 // For a number after it.
+	stem := strings.Trim(notInNames.ReplaceAllString(strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)), "-"), "-")
+	return stem[:min(len(stem), room)]
+}
+
 func (f *submitFlags) prepare(command *cobra.Command, file string) (err error) {
 	if err := checkParallelism(command, int(f.Parallelism)); err != nil {
 		return err
 	}
 	if f.Name == "" {
-		stem := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
-		if f.Name = strings.Trim(notInNames.ReplaceAllString(stem, "-"), "-"); f.Name == "" {
+		if f.Name = jobNameOf(file); f.Name == "" {
 			return errors.New("give the job a name with --name")
 		}
 	}
-	if !path.IsAbs(f.Dir) { // The nodes' system need not be this one.
+	if f.Dir != "" && !path.IsAbs(f.Dir) { // The nodes' system need not be this one.
 		if f.Dir, err = filepath.Abs(f.Dir); err != nil {
 			return failed(err)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/millrace-engine/millrace/connectors/csv"
 	"github.com/millrace-engine/millrace/connectors/file"
 	"github.com/millrace-engine/millrace/connectors/json"
+	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/sql"
 	"github.com/millrace-engine/millrace/internal/testkit"
@@ -84,9 +85,11 @@ func (c *local) any() *Node {
 	return nil
 }
 
+func (c *local) plane() control.Plane { return control.Plane{Runtime: c.any()} }
+
 func (c *local) submit(sourceOptions string) {
 	c.Helper()
-	_, err := c.any().Submit(c.Context(), &messages.SubmitRequest{Spec: &messages.JobSpec{Name: jobName, Dir: c.dir, Script: `
+	_, err := c.plane().Submit(c.Context(), control.Request{Spec: &messages.JobSpec{Name: jobName, Dir: c.dir, Script: `
 		SET 'execution.checkpointing.interval' = '50 ms';
 		CREATE TABLE t (k BIGINT, seconds BIGINT, ts AS TO_TIMESTAMP_LTZ(seconds, 0), WATERMARK FOR ts AS ts)
 		WITH ('connector' = 'filesystem', 'path' = 'in', 'format' = 'csv'` + sourceOptions + `);
@@ -100,7 +103,7 @@ func (c *local) submit(sourceOptions string) {
 func (c *local) await(what string, holds func(*messages.JobStatus) bool) (job *messages.JobStatus) {
 	c.Helper()
 	testkit.Eventually(c, what, func() bool {
-		job, _ = c.any().Job(c.Context(), jobName)
+		job, _ = c.plane().Job(c.Context(), jobName)
 		if job.GetState() == messages.JobState_FAILED {
 			c.Fatal(job.Detail)
 		}
@@ -220,7 +223,7 @@ func TestAJobOutlivesAJoinALeaveAndItsLeader(t *testing.T) {
 	c.awaitMinutes(3)
 
 	testkit.Eventually(t, "the cancel", func() bool {
-		job, _ := c.any().Cancel(t.Context(), jobName)
+		job, _ := c.plane().Cancel(t.Context(), jobName)
 		return job.GetState() == messages.JobState_CANCELLED
 	})
 	c.submit("")

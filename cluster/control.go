@@ -1,9 +1,7 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -13,16 +11,15 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/millrace-engine/millrace/actors"
-	"github.com/millrace-engine/millrace/cluster/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/suggest"
 	"github.com/millrace-engine/millrace/messages"
-	"github.com/millrace-engine/millrace/snapshot"
 )
 
-// control carries out users' requests, on the leader.
-type control struct {
+// controlServer carries out users' requests, on the leader.
+type controlServer struct {
 	messages.UnimplementedControlServer
 	*leader
 }
@@ -30,43 +27,50 @@ type control struct {
 // errNotLeader promises that nothing was done, so the request can be made again elsewhere.
 var errNotLeader = status.Error(codes.OutOfRange, "this node does not lead")
 
-func (c control) Submit(ctx context.Context, request *messages.SubmitRequest) (*messages.JobStatus, error) {
+func (c controlServer) GetJob(_ context.Context, job *messages.Name) (*messages.Job, error) {
 	if !c.ready() {
 		return nil, errNotLeader
 	}
-	n, spec := c.node, request.Spec
-	if err := checkName("job", spec.GetName()); err != nil {
-		return nil, status.Error(codes.InvalidArgument, err.Error())
+	if found := c.node.consensus.catalog().GetJobs()[job.Name]; found != nil {
+		return found, nil
 	}
-	if spec.Parallelism > dataflow.MaxKeyGroups {
-		return nil, status.Errorf(codes.InvalidArgument, "parallelism is at most %d", dataflow.MaxKeyGroups)
+	return nil, c.refusal(job.Name, catalog.ErrNoJob)
+}
+
+func (c controlServer) Admit(ctx context.Context, spec *messages.JobSpec) (*emptypb.Empty, error) {
+	if !c.ready() {
+		return nil, errNotLeader
 	}
-	graph, err := n.compile(spec)
+	graph, err := c.node.Compile(spec)
 	if err != nil {
 		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
-	earlier := n.consensus.catalog().GetJobs()[spec.Name]
-	if catalog.Active(earlier) {
-		return nil, c.refusal(spec.Name, catalog.ErrActive)
+	return nil, c.checkNodes(ctx, spec, graph)
+}
+
+func (c controlServer) Apply(_ context.Context, command *messages.Command) (*messages.Job, error) {
+	if !c.ready() {
+		return nil, errNotLeader
 	}
-	if earlier != nil && !request.DropState {
-		if err := actors.NewLayout(graph, &messages.Plan{Job: earlier.Record, Parallelism: 1}).CheckFit(); err != nil {
-			return nil, status.Errorf(codes.FailedPrecondition, "%v\nUndo the change, use another name, or pass --drop-state to go on without what is lost", err)
-		}
-	}
-	if err := c.checkNodes(ctx, spec, graph); err != nil {
-		return nil, err
-	}
-	submit := &messages.Command_Submit{Spec: spec, Record: snapshot.NewJobRecord(graph.KeyGroups), AtMillis: time.Now().UnixMilli()}
-	after, err := n.consensus.apply(&messages.Command{Job: spec.Name, Change: &messages.Command_Submit_{Submit: submit}})
+	after, err := c.node.consensus.apply(command)
 	if err != nil {
-		return nil, c.refusal(spec.Name, err)
+		return nil, c.refusal(command.Job, err)
 	}
-	return n.statusOf(after.Jobs[spec.Name]), nil
+	return after.Jobs[command.Job], nil
+}
+
+func (c controlServer) TakeEpoch(_ context.Context, job *messages.Name) (*emptypb.Empty, error) {
+	if !c.ready() {
+		return nil, errNotLeader
+	}
+	if s := c.supervisorOf(job.Name); s != nil {
+		s.takeEpoch()
+	}
+	return nil, nil
 }
 
 // checkNodes refuses a job whose paths are not shared, or that is pinned to a node which is not there.
-func (c control) checkNodes(ctx context.Context, spec *messages.JobSpec, graph *dataflow.Job) error {
+func (c controlServer) checkNodes(ctx context.Context, spec *messages.JobSpec, graph *dataflow.Job) error {
 	n := c.node
 	founding, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
@@ -95,59 +99,19 @@ func (c control) checkNodes(ctx context.Context, spec *messages.JobSpec, graph *
 	return nil
 }
 
-func (c control) refusal(name string, err error) error {
-	switch {
-	case errors.Is(err, catalog.ErrNoJob):
-		return noJob(name, slices.Sorted(maps.Keys(c.node.consensus.catalog().GetJobs())))
-	case errors.Is(err, catalog.ErrActive):
-		return status.Errorf(codes.AlreadyExists, "job %q: %v", name, err)
-	}
-	return status.Errorf(codes.Unavailable, "%v; the request may or may not have taken effect", err)
+func (c controlServer) refusal(name string, err error) error {
+	return control.Refusal(err, name, slices.Sorted(maps.Keys(c.node.consensus.catalog().GetJobs())))
 }
 
-func noJob(name string, names []string) error {
-	return status.Errorf(codes.NotFound, "there is no job %.80q%s", name, suggest.Hint(name, names))
-}
-
-func (c control) ListJobs(context.Context, *emptypb.Empty) (*messages.JobList, error) {
+func (c controlServer) ListJobs(context.Context, *emptypb.Empty) (*messages.JobList, error) {
 	if !c.ready() {
 		return nil, errNotLeader
 	}
 	return c.node.listJobs(), nil
 }
 
-// Cancel returns once the job has ended.
-func (c control) Cancel(ctx context.Context, job *messages.Name) (*messages.JobStatus, error) {
-	if !c.ready() {
-		return nil, errNotLeader
-	}
-	n := c.node
-	after, err := n.consensus.apply(&messages.Command{Job: job.Name, Change: &messages.Command_Cancel{Cancel: &emptypb.Empty{}}})
-	if err != nil {
-		return nil, c.refusal(job.Name, err)
-	}
-	cancelled := after.Jobs[job.Name]
-	if !n.await(ctx, func() bool {
-		cancelled = cmp.Or(n.consensus.catalog().GetJobs()[job.Name], cancelled)
-		return !cancelled.Cancelling
-	}) {
-		return nil, status.Error(codes.Unavailable, "the job is being cancelled, but has not ended yet")
-	}
-	return n.statusOf(cancelled), nil
-}
-
-func (c control) Delete(_ context.Context, job *messages.Name) (*emptypb.Empty, error) {
-	if !c.ready() {
-		return nil, errNotLeader
-	}
-	if _, err := c.node.consensus.apply(&messages.Command{Job: job.Name, Change: &messages.Command_Delete{Delete: &emptypb.Empty{}}}); err != nil {
-		return nil, c.refusal(job.Name, err)
-	}
-	return nil, nil
-}
-
 // Leave marks a node as leaving. It goes once its work and its copies have moved.
-func (c control) Leave(_ context.Context, node *messages.Name) (*emptypb.Empty, error) {
+func (c controlServer) Leave(_ context.Context, node *messages.Name) (*emptypb.Empty, error) {
 	if !c.ready() {
 		return nil, errNotLeader
 	}

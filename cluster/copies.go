@@ -5,36 +5,48 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-engine/millrace/actors"
+	"github.com/millrace-engine/millrace/cluster/internal/placement"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
 
-// copies keeps a generation's chunks here and on a second node. It implements [snapshot.Chunks].
+// copies keeps a job's chunks here and on a second node. It implements [snapshot.Chunks].
 type copies struct {
-	node    *Node
-	jobID   string
-	seconds []*messages.Member // By task; nil where the cluster has no other node.
+	node   *Node
+	jobID  string
+	second func(task uint32) *messages.Member // Nil where the cluster has no other node.
 }
 
 func newCopies(n *Node, d *messages.Deployment, layout *actors.Layout) copies {
-	c := copies{node: n, jobID: d.Plan.Job.Id, seconds: make([]*messages.Member, len(layout.Tasks))}
-	for i, task := range layout.Tasks {
-		if at := slices.IndexFunc(d.Members, func(m *messages.Member) bool { return m.Id == d.Placement.Copies[task.Slot] }); at >= 0 {
-			c.seconds[i] = d.Members[at]
+	return copies{node: n, jobID: d.Plan.Job.Id, second: func(task uint32) *messages.Member {
+		if at := slices.IndexFunc(d.Members, func(m *messages.Member) bool { return m.Id == d.Placement.Copies[layout.Tasks[task].Slot] }); at >= 0 {
+			return d.Members[at]
 		}
+		return nil
+	}}
+}
+
+// Chunks returns a job's chunks, outside any generation. What is put there is kept here and on the next node round the ring.
+func (n *Node) Chunks(jobID string) snapshot.Chunks {
+	available := n.available()
+	delete(available, n.id)
+	var second *messages.Member
+	if len(available) > 0 {
+		second = available[placement.NewRing(slices.Collect(maps.Keys(available))).First(jobID, func(string) bool { return true })].Member
 	}
-	return c
+	return copies{node: n, jobID: jobID, second: func(uint32) *messages.Member { return second }}
 }
 
 func (c copies) Put(ctx context.Context, capture *snapshot.Capture) ([]string, error) {
 	holders := []string{c.node.id}
 	var writes errgroup.Group
-	if second := c.seconds[capture.Task]; second != nil {
+	if second := c.second(capture.Task); second != nil {
 		holders = append(holders, second.Id)
 		writes.Go(func() error { return c.send(ctx, second, capture.Chunks) })
 	}

@@ -14,7 +14,6 @@ import (
 	"log/slog"
 	"net"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +21,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/millrace-engine/millrace/actors"
+	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
@@ -78,15 +78,6 @@ type Node struct {
 	closers   []func() error // In the order that things were opened.
 }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
-
-func checkName(of, name string) error {
-	if !validName.MatchString(name) {
-		return fmt.Errorf("a %s's name is up to 63 letters, digits, dots, dashes and underscores, and starts with a letter or digit; %.80q is not", of, name)
-	}
-	return nil
-}
-
 func randomID() string { return strings.ToLower(rand.Text()[:16]) }
 
 // Start opens a node's data directory and ports. The node then finds or founds its cluster in the background.
@@ -114,7 +105,7 @@ func (n *Node) checkConfig() (err error) {
 		return fmt.Errorf("a node takes its port and the two after it, so %d cannot be used", n.bind.Port)
 	}
 	if n.config.Name != "" {
-		if err := checkName("node", n.config.Name); err != nil {
+		if err := control.CheckName("node", n.config.Name); err != nil {
 			return err
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/millrace-engine/millrace/cluster/internal/catalog"
 	"github.com/millrace-engine/millrace/cluster/internal/placement"
+	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
@@ -55,15 +55,13 @@ func (n *Node) rehouse(ctx context.Context, job *messages.Job) error {
 }
 
 func (c copies) copyPart(ctx context.Context, part *messages.Part, to *messages.Member) error {
-	for _, section := range part.Sections {
-		for _, ref := range section.Chunks {
-			data, err := c.Get(ctx, ref, part.Holders)
-			if err == nil {
-				err = c.send(ctx, to, []snapshot.Chunk{{Ref: ref, Data: data}})
-			}
-			if err != nil {
-				return err
-			}
+	for ref := range snapshot.Refs(part) {
+		data, err := c.Get(ctx, ref, part.Holders)
+		if err == nil {
+			err = c.send(ctx, to, []snapshot.Chunk{{Ref: ref, Data: data}})
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

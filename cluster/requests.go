@@ -8,18 +8,12 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/messages"
 )
 
-// These requests can be made of any node, which passes them to the leader. Their errors have gRPC status codes:
-// InvalidArgument, NotFound, AlreadyExists, FailedPrecondition or Unavailable.
-
-// Submit starts a job. If one with its name has ended, the job resumes from that one's state.
-func (n *Node) Submit(ctx context.Context, request *messages.SubmitRequest) (*messages.JobStatus, error) {
-	return askLeader(ctx, n, electionPatience, func(ctx context.Context, leader messages.ControlClient) (*messages.JobStatus, error) {
-		return leader.Submit(ctx, request)
-	})
-}
+// These requests can be made of any node, which passes them to the leader. Their errors have gRPC status codes.
+// With Compile and Chunks, they make a node a runtime for package control.
 
 // Jobs lists the jobs by name. With no leader, it gives what this node last knew.
 func (n *Node) Jobs(ctx context.Context) []*messages.JobStatus {
@@ -35,31 +29,32 @@ func (n *Node) Jobs(ctx context.Context) []*messages.JobStatus {
 	return list.Jobs
 }
 
-// Job describes one job.
-func (n *Node) Job(ctx context.Context, name string) (*messages.JobStatus, error) {
-	var names []string
-	for _, job := range n.Jobs(ctx) {
-		if names = append(names, job.Name); job.Name == name {
-			return job, nil
-		}
-	}
-	if n.consensus.leaderID() == "" {
-		return nil, errNoLeader
-	}
-	return nil, noJob(name, names)
-}
-
-// Cancel stops a job after a last epoch, and keeps its state.
-func (n *Node) Cancel(ctx context.Context, name string) (*messages.JobStatus, error) {
-	return askLeader(ctx, n, electionPatience, func(ctx context.Context, leader messages.ControlClient) (*messages.JobStatus, error) {
-		return leader.Cancel(ctx, &messages.Name{Name: name})
+// Entry returns a job as the leader's catalog has it.
+func (n *Node) Entry(ctx context.Context, name string) (*messages.Job, error) {
+	return askLeader(ctx, n, electionPatience, func(ctx context.Context, leader messages.ControlClient) (*messages.Job, error) {
+		return leader.GetJob(ctx, &messages.Name{Name: name})
 	})
 }
 
-// Delete forgets a job that has ended, and frees its state.
-func (n *Node) Delete(ctx context.Context, name string) error {
+// Admit refuses a job that the nodes could not run.
+func (n *Node) Admit(ctx context.Context, spec *messages.JobSpec, _ *dataflow.Job) error {
 	_, err := askLeader(ctx, n, electionPatience, func(ctx context.Context, leader messages.ControlClient) (any, error) {
-		return leader.Delete(ctx, &messages.Name{Name: name})
+		return leader.Admit(ctx, spec)
+	})
+	return err
+}
+
+// Apply changes a job in the catalog.
+func (n *Node) Apply(ctx context.Context, command *messages.Command) (*messages.Job, error) {
+	return askLeader(ctx, n, electionPatience, func(ctx context.Context, leader messages.ControlClient) (*messages.Job, error) {
+		return leader.Apply(ctx, command)
+	})
+}
+
+// TakeEpoch asks a running job to start an epoch now.
+func (n *Node) TakeEpoch(ctx context.Context, name string) error {
+	_, err := askLeader(ctx, n, electionPatience, func(ctx context.Context, leader messages.ControlClient) (any, error) {
+		return leader.TakeEpoch(ctx, &messages.Name{Name: name})
 	})
 	return err
 }

@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/millrace-engine/millrace/actors"
-	"github.com/millrace-engine/millrace/cluster/internal/catalog"
 	"github.com/millrace-engine/millrace/cluster/internal/placement"
+	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/messages"
 )

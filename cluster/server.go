@@ -29,7 +29,7 @@ func (n *Node) openServer() error {
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 2 * time.Second, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2}), grpc.UnaryInterceptor(recovering))
 	messages.RegisterPeerServer(n.server, peerServer{Node: n})
-	messages.RegisterControlServer(n.server, control{leader: n.leader})
+	messages.RegisterControlServer(n.server, controlServer{leader: n.leader})
 	go n.server.Serve(listener) //nolint:errcheck // It returns when it is stopped.
 	n.closers = append(n.closers, func() error {
 		n.server.Stop()
@@ -78,7 +78,7 @@ func (s peerServer) Probe(ctx context.Context, request *messages.ProbeRequest) (
 			reply.Unreachable = append(reply.Unreachable, id)
 		}
 	}
-	job, err := s.compile(request.Spec)
+	job, err := s.Compile(request.Spec)
 	if err == nil {
 		err = checkProofs(request.Paths)
 	}

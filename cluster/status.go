@@ -7,7 +7,9 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/millrace-engine/millrace/cluster/internal/catalog"
+	"github.com/millrace-engine/millrace/actors"
+	"github.com/millrace-engine/millrace/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -93,24 +95,14 @@ func (n *Node) listJobs() *messages.JobList {
 }
 
 func (n *Node) statusOf(job *messages.Job) *messages.JobStatus {
-	record, alive := job.Record, n.gossip.alive()
-	s := &messages.JobStatus{Name: job.Spec.Name, Id: record.Id, State: job.State, Detail: job.Failure, SubmittedAtMillis: job.SubmittedAtMillis,
-		Epoch: record.Committed.GetEpoch(), Generation: record.Generation, Copies: uint32(min(2, len(alive)))}
-	taskBytes := map[uint32]uint64{}
-	for _, part := range catalog.Needed(record) {
+	s, alive := control.Describe(job), n.gossip.alive()
+	s.Copies = uint32(min(2, len(alive)))
+	for _, part := range catalog.Needed(job.Record) {
 		live := slices.DeleteFunc(slices.Clone(part.Holders), func(id string) bool { return alive[id].Member == nil })
 		s.Copies = min(s.Copies, uint32(len(live)))
-		for _, section := range part.Sections {
-			for _, ref := range section.Chunks {
-				s.StateBytes, taskBytes[ref.Task] = s.StateBytes+ref.Size, taskBytes[ref.Task]+ref.Size
-			}
-		}
-	}
-	if catalog.Active(job) && record.Generation > job.FirstGeneration {
-		s.State = messages.JobState_RECOVERING
 	}
 	if supervisor := n.leader.supervisorOf(s.Name); supervisor != nil && supervisor.first == job.FirstGeneration {
-		supervisor.describe(job, s, taskBytes)
+		supervisor.describe(job, s)
 	} else if catalog.Active(job) && !n.leader.ready() {
 		s.State, s.Detail = messages.JobState_RECOVERING, "waiting for the cluster to have a leader"
 	}
@@ -118,20 +110,11 @@ func (n *Node) statusOf(job *messages.Job) *messages.JobStatus {
 }
 
 // describe adds what only the leader knows.
-func (s *supervisor) describe(job *messages.Job, into *messages.JobStatus, taskBytes map[uint32]uint64) {
+func (s *supervisor) describe(job *messages.Job, into *messages.JobStatus) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	control.DescribeProgress(into, job, s.layout, s.progress, func(task actors.Task) string { return s.node.nameOf(job.Placement.GetOwners()[task.Slot]) })
 	if catalog.Active(job) && s.trouble != nil {
 		into.State, into.Detail = messages.JobState_RECOVERING, s.trouble.Error()
-	} else if catalog.Active(job) && s.progress.Started {
-		into.State = messages.JobState_RUNNING
-	}
-	if into.Counts = s.progress.Total(); s.layout == nil {
-		return
-	}
-	for i, task := range s.layout.Tasks {
-		into.Tasks = append(into.Tasks, &messages.TaskStatus{Identity: task.Identity, Kind: string(task.Kind), Label: task.Label,
-			Node: s.node.nameOf(job.Placement.GetOwners()[task.Slot]), StateBytes: taskBytes[uint32(i)], Counts: s.progress.Tasks[i],
-			FirstKeyGroup: uint32(task.KeyGroups.First), EndKeyGroup: uint32(task.KeyGroups.End)})
 	}
 }

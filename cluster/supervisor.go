@@ -11,7 +11,8 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/millrace-engine/millrace/actors"
-	"github.com/millrace-engine/millrace/cluster/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/messages"
 )
@@ -31,6 +32,8 @@ type supervisor struct {
 	progress actors.Progress
 	trouble  error // Why it is not running.
 	since    time.Time
+	// coordinator is that of the latest generation.
+	coordinator *actors.Coordinator
 }
 
 func newSupervisor(n *Node, job *messages.Job) *supervisor {
@@ -62,8 +65,8 @@ func (s *supervisor) run(ctx context.Context) {
 		case ctx.Err() != nil:
 		case outcome.Finished:
 			s.end(messages.JobState_FINISHED, "")
-		case s.job().GetCancelling():
-			s.end(messages.JobState_CANCELLED, "")
+		case catalog.Stopping(s.job()):
+			s.end(s.job().GetStopping(), "")
 		case actors.IsPermanent(outcome.Err), falseStarts >= maxFalseStarts:
 			s.end(messages.JobState_FAILED, outcome.Err.Error())
 		case outcome.Err != nil:
@@ -81,13 +84,17 @@ func (s *supervisor) job() *messages.Job {
 }
 
 func (s *supervisor) end(state messages.JobState, failure string) {
+	job := s.job()
+	if job == nil {
+		return
+	}
 	s.log.Info("job has ended", "state", state, "failure", failure)
-	_, err := s.node.consensus.apply(&messages.Command{Job: s.name, Generation: s.job().GetRecord().GetGeneration(),
+	_, err := s.node.consensus.apply(&messages.Command{Job: s.name, Generation: job.Record.Generation,
 		Change: &messages.Command_End_{End: &messages.Command_End{State: state, Failure: failure}}})
 	s.node.logFailure("could not record the end of "+s.name, err)
 }
 
-// pause waits before the next attempt, but not past a cancel. Faults of the cluster are tried again soon, since a
+// pause waits before the next attempt, but not past a stop. Faults of the cluster are tried again soon, since a
 // survey leaves out the nodes that cause them.
 func (s *supervisor) pause(ctx context.Context, trouble error, delay time.Duration, own bool) {
 	s.mutex.Lock()
@@ -104,7 +111,7 @@ func (s *supervisor) pause(ctx context.Context, trouble error, delay time.Durati
 	}
 	ctx, cancel := context.WithTimeout(ctx, delay)
 	defer cancel()
-	s.node.await(ctx, func() bool { return s.job().GetCancelling() })
+	s.node.await(ctx, func() bool { return s.job() == nil || catalog.Stopping(s.job()) })
 }
 
 // stuck reports whether the job has been unable to run for a while.
@@ -117,14 +124,17 @@ func (s *supervisor) stuck() bool {
 // attempt runs one generation. An outcome with no error that is not finished is a clean stop.
 func (s *supervisor) attempt(ctx context.Context, job *messages.Job) actors.Outcome {
 	n := s.node
-	if job.Cancelling {
+	if catalog.Stopping(job) {
 		return actors.Outcome{}
 	}
 	if _, staying := n.available()[n.id]; !staying {
 		return actors.Outcome{Err: clusterFault{errors.New("waiting for the leader to hand over")}}
 	}
 	var err error
-	if s.graph, err = n.compile(job.Spec); err != nil {
+	if s.graph, err = n.Compile(job.Spec); err == nil && !job.DropState {
+		err = control.RefuseLoss(control.FitOf(s.graph, job.Record)) // The nodes may have a new build.
+	}
+	if err != nil {
 		return actors.Outcome{Err: actors.Permanent(err)}
 	}
 	nodes, err := n.survey(ctx, job.Spec, s.graph)
@@ -160,6 +170,14 @@ func (s *supervisor) note(layout *actors.Layout, progress actors.Progress) {
 	defer s.mutex.Unlock()
 	if s.layout, s.progress = layout, progress; progress.Started {
 		s.trouble = nil
+	}
+}
+
+func (s *supervisor) takeEpoch() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.coordinator != nil {
+		s.coordinator.TakeEpoch()
 	}
 }
 

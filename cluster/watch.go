@@ -12,18 +12,17 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/millrace-engine/millrace/actors"
-	"github.com/millrace-engine/millrace/cluster/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/messages"
 )
 
 // watch coordinates one generation, and ends it when it cannot go on or should be somewhere else.
 type watch struct {
 	*supervisor
-	deployment  *messages.Deployment
-	nodes       survey // As of the last time that they were asked.
-	surveyed    time.Time
-	coordinator *actors.Coordinator
-	stopping    time.Time // When it was asked for its last epoch.
+	deployment *messages.Deployment
+	nodes      survey // As of the last time that they were asked.
+	surveyed   time.Time
+	stopping   time.Time // When it was asked for its last epoch.
 }
 
 const (
@@ -31,8 +30,6 @@ const (
 	settleDelay = 3 * time.Second
 	// silencePatience is how long a node that gossip finds alive can go without answering the leader.
 	silencePatience = 8 * time.Second
-	// cancelPatience is how long a cancel waits for a last epoch.
-	cancelPatience = 1500 * time.Millisecond
 )
 
 func (w *watch) run(ctx context.Context) actors.Outcome {
@@ -47,7 +44,10 @@ func (w *watch) run(ctx context.Context) actors.Outcome {
 	if record.Committed != nil { // Its first epoch is what replaces lost copies.
 		supervision.FirstInterval = min(w.graph.EpochInterval, time.Second)
 	}
-	w.coordinator, w.surveyed = h.Coordinate(supervision), time.Now()
+	coordinator := h.Coordinate(supervision)
+	w.mutex.Lock()
+	w.coordinator, w.surveyed = coordinator, time.Now()
+	w.mutex.Unlock()
 
 	watching, stop := context.WithCancel(ctx)
 	var watchers sync.WaitGroup
@@ -77,8 +77,12 @@ func (w *watch) abandon(cause error) { w.coordinator.Abandon(clusterFault{cause}
 
 func (w *watch) checkMembers() {
 	alive, available := w.node.gossip.alive(), w.node.available()
-	cancelling := w.job().GetCancelling()
-	going := cancelling
+	job := w.job()
+	if job == nil { // It was rolled back.
+		w.abandon(catalog.ErrFenced)
+		return
+	}
+	going := catalog.Stopping(job)
 	for _, m := range w.deployment.Members {
 		if alive[m.Id].GetBoot() != m.Boot {
 			w.abandon(fmt.Errorf("node %s was lost", m.Name))
@@ -91,8 +95,8 @@ func (w *watch) checkMembers() {
 	} else if going && w.stopping.IsZero() {
 		w.stopping = time.Now()
 		w.coordinator.Stop()
-	} else if cancelling && time.Since(w.stopping) > cancelPatience {
-		w.abandon(errors.New("it was cancelled"))
+	} else if catalog.Stopping(job) && time.Since(w.stopping) > catalog.Patience(job) {
+		w.abandon(errors.New("it was stopped without a last epoch"))
 	}
 }
 

@@ -17,7 +17,8 @@ import (
 	"github.com/asynkron/protoactor-go/remote"
 
 	"github.com/millrace-engine/millrace/actors"
-	"github.com/millrace-engine/millrace/cluster/internal/catalog"
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/engine"
 	"github.com/millrace-engine/millrace/messages"
@@ -57,8 +58,8 @@ func newWorker(n *Node) *worker {
 	return w
 }
 
-// compile builds a job's graph, and survives a panic in doing so.
-func (n *Node) compile(spec *messages.JobSpec) (job *dataflow.Job, err error) {
+// Compile builds a job's graph, and survives a panic in doing so.
+func (n *Node) Compile(spec *messages.JobSpec) (job *dataflow.Job, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic while planning the job: %v", cause)
@@ -69,7 +70,7 @@ func (n *Node) compile(spec *messages.JobSpec) (job *dataflow.Job, err error) {
 
 func (w *worker) deploy(d *messages.Deployment) error {
 	n, record := w.node, d.Plan.Job
-	job, err := n.compile(d.Spec)
+	job, err := n.Compile(d.Spec)
 	if err != nil {
 		return err
 	}
@@ -83,8 +84,7 @@ func (w *worker) deploy(d *messages.Deployment) error {
 	}
 	layout := actors.NewLayout(job, d.Plan)
 	host := actors.Host{System: w.virtual.ActorSystem, Locate: w.locate, Chunks: newCopies(n, d, layout), Tuning: n.config.Tuning,
-		Log: n.log.With("job", d.Spec.Name), DeadLetters: stagedInSnapshot{
-			engine.DeadLetterFolder(filepath.Join(n.config.DataDir, "dead-letters", d.Spec.Name), job.DeadLetterRetention)}}
+		Log: n.log.With("job", d.Spec.Name), DeadLetters: stagedInSnapshot{n.deadLetters(d.Spec.Name, job.DeadLetterRetention)}}
 	// A chunk is cut among many partitions here, and each piece is a message, so larger ones pay.
 	host.ChunkBytes = cmp.Or(host.ChunkBytes, 2<<20)
 	host.Workers = cmp.Or(host.Workers, runtime.GOMAXPROCS(0))
@@ -98,6 +98,10 @@ func (w *worker) deploy(d *messages.Deployment) error {
 	}
 	w.hosted[record.Id] = h
 	return nil
+}
+
+func (n *Node) deadLetters(job string, retention time.Duration) connectors.Sink {
+	return engine.DeadLetterFolder(filepath.Join(n.config.DataDir, "dead-letters", job), retention)
 }
 
 // retire stops a job's generations up to the given one, and refuses them from now on. It does not wait, since a
@@ -167,16 +171,16 @@ func (w *worker) reconcile() {
 func (w *worker) sweep() {
 	const finished = ^uint64(0)
 	swept := map[string]uint64{}
-	keep := func(jobID string, epoch uint64, manifest *messages.Manifest) {
+	keep := func(jobID string, epoch uint64, record *messages.JobRecord) {
 		if epoch > swept[jobID] {
 			swept[jobID] = epoch
-			w.node.logFailure("could not delete old snapshots", w.node.store.Chunks(jobID).Keep(manifest))
+			w.node.logFailure("could not delete old snapshots", w.node.store.Chunks(jobID).Keep(record.GetCommitted(), record.GetHistory()...))
 		}
 	}
 	for sleep(w.node.ctx, 500*time.Millisecond) {
 		current := w.node.consensus.catalog()
 		for _, job := range current.GetJobs() {
-			keep(job.Record.Id, job.Record.Committed.GetEpoch(), job.Record.Committed)
+			keep(job.Record.Id, job.Record.Committed.GetEpoch(), job.Record)
 		}
 		for _, id := range current.GetDeletedJobs() {
 			keep(id, finished, nil)

@@ -31,6 +31,7 @@ type JobRecord struct {
 	KeyGroups     uint32                 `protobuf:"varint,3,opt,name=key_groups,json=keyGroups,proto3" json:"key_groups,omitempty"`
 	Committed     *Manifest              `protobuf:"bytes,4,opt,name=committed,proto3" json:"committed,omitempty"`
 	Published     bool                   `protobuf:"varint,5,opt,name=published,proto3" json:"published,omitempty"` // The sinks have published all of the committed epoch.
+	History       []*Retained            `protobuf:"bytes,6,rep,name=history,proto3" json:"history,omitempty"`      // The earlier epochs that it can go back to, oldest first.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -100,6 +101,66 @@ func (x *JobRecord) GetPublished() bool {
 	return false
 }
 
+func (x *JobRecord) GetHistory() []*Retained {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+// Retained is an epoch that has been superseded, and is kept.
+type Retained struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Manifest      *Manifest              `protobuf:"bytes,1,opt,name=manifest,proto3" json:"manifest,omitempty"`
+	LastEpoch     uint64                 `protobuf:"varint,2,opt,name=last_epoch,json=lastEpoch,proto3" json:"last_epoch,omitempty"` // The epochs up to this one changed nothing, so it stands for them too.
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retained) Reset() {
+	*x = Retained{}
+	mi := &file_millrace_snapshot_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retained) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retained) ProtoMessage() {}
+
+func (x *Retained) ProtoReflect() protoreflect.Message {
+	mi := &file_millrace_snapshot_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retained.ProtoReflect.Descriptor instead.
+func (*Retained) Descriptor() ([]byte, []int) {
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Retained) GetManifest() *Manifest {
+	if x != nil {
+		return x.Manifest
+	}
+	return nil
+}
+
+func (x *Retained) GetLastEpoch() uint64 {
+	if x != nil {
+		return x.LastEpoch
+	}
+	return 0
+}
+
 // Manifest is one epoch's snapshot.
 type Manifest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -107,13 +168,14 @@ type Manifest struct {
 	Generation    uint64                 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	TakenAtMillis int64                  `protobuf:"varint,3,opt,name=taken_at_millis,json=takenAtMillis,proto3" json:"taken_at_millis,omitempty"`
 	Parts         []*Part                `protobuf:"bytes,4,rep,name=parts,proto3" json:"parts,omitempty"`
+	Revision      uint32                 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"` // Of the job that took it.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_millrace_snapshot_proto_msgTypes[1]
+	mi := &file_millrace_snapshot_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -125,7 +187,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[1]
+	mi := &file_millrace_snapshot_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -138,7 +200,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{1}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Manifest) GetEpoch() uint64 {
@@ -169,6 +231,13 @@ func (x *Manifest) GetParts() []*Part {
 	return nil
 }
 
+func (x *Manifest) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // Part is what one task saved of one operator, source or sink.
 type Part struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -187,7 +256,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_millrace_snapshot_proto_msgTypes[2]
+	mi := &file_millrace_snapshot_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -199,7 +268,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[2]
+	mi := &file_millrace_snapshot_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -212,7 +281,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{2}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Part) GetState() string {
@@ -289,7 +358,7 @@ type Section struct {
 
 func (x *Section) Reset() {
 	*x = Section{}
-	mi := &file_millrace_snapshot_proto_msgTypes[3]
+	mi := &file_millrace_snapshot_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +370,7 @@ func (x *Section) String() string {
 func (*Section) ProtoMessage() {}
 
 func (x *Section) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[3]
+	mi := &file_millrace_snapshot_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +383,7 @@ func (x *Section) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Section.ProtoReflect.Descriptor instead.
 func (*Section) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{3}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Section) GetName() string {
@@ -346,7 +415,7 @@ type ChunkRef struct {
 
 func (x *ChunkRef) Reset() {
 	*x = ChunkRef{}
-	mi := &file_millrace_snapshot_proto_msgTypes[4]
+	mi := &file_millrace_snapshot_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +427,7 @@ func (x *ChunkRef) String() string {
 func (*ChunkRef) ProtoMessage() {}
 
 func (x *ChunkRef) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[4]
+	mi := &file_millrace_snapshot_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +440,7 @@ func (x *ChunkRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChunkRef.ProtoReflect.Descriptor instead.
 func (*ChunkRef) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{4}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ChunkRef) GetGeneration() uint64 {
@@ -426,7 +495,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_millrace_snapshot_proto_msgTypes[5]
+	mi := &file_millrace_snapshot_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -438,7 +507,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[5]
+	mi := &file_millrace_snapshot_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -451,7 +520,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{5}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Chunk) GetItems() [][]byte {
@@ -473,7 +542,7 @@ type SplitState struct {
 
 func (x *SplitState) Reset() {
 	*x = SplitState{}
-	mi := &file_millrace_snapshot_proto_msgTypes[6]
+	mi := &file_millrace_snapshot_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +554,7 @@ func (x *SplitState) String() string {
 func (*SplitState) ProtoMessage() {}
 
 func (x *SplitState) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[6]
+	mi := &file_millrace_snapshot_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +567,7 @@ func (x *SplitState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitState.ProtoReflect.Descriptor instead.
 func (*SplitState) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{6}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SplitState) GetId() string {
@@ -520,51 +589,6 @@ func (x *SplitState) GetWatermark() int64 {
 		return x.Watermark
 	}
 	return 0
-}
-
-// JobIndex lists the jobs that scripts have run in a data directory.
-type JobIndex struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Jobs          []*JobIndex_Entry      `protobuf:"bytes,1,rep,name=jobs,proto3" json:"jobs,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *JobIndex) Reset() {
-	*x = JobIndex{}
-	mi := &file_millrace_snapshot_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *JobIndex) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*JobIndex) ProtoMessage() {}
-
-func (x *JobIndex) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use JobIndex.ProtoReflect.Descriptor instead.
-func (*JobIndex) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *JobIndex) GetJobs() []*JobIndex_Entry {
-	if x != nil {
-		return x.Jobs
-	}
-	return nil
 }
 
 // Sealed wraps a stored record.
@@ -628,71 +652,11 @@ func (x *Sealed) GetChecksum() uint64 {
 	return 0
 }
 
-type JobIndex_Entry struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Script        string                 `protobuf:"bytes,2,opt,name=script,proto3" json:"script,omitempty"`
-	States        []string               `protobuf:"bytes,3,rep,name=states,proto3" json:"states,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *JobIndex_Entry) Reset() {
-	*x = JobIndex_Entry{}
-	mi := &file_millrace_snapshot_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *JobIndex_Entry) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*JobIndex_Entry) ProtoMessage() {}
-
-func (x *JobIndex_Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use JobIndex_Entry.ProtoReflect.Descriptor instead.
-func (*JobIndex_Entry) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{7, 0}
-}
-
-func (x *JobIndex_Entry) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *JobIndex_Entry) GetScript() string {
-	if x != nil {
-		return x.Script
-	}
-	return ""
-}
-
-func (x *JobIndex_Entry) GetStates() []string {
-	if x != nil {
-		return x.States
-	}
-	return nil
-}
-
 var File_millrace_snapshot_proto protoreflect.FileDescriptor
 
 const file_millrace_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x17millrace/snapshot.proto\x12\bmillrace\"\xaa\x01\n" +
+	"\x17millrace/snapshot.proto\x12\bmillrace\"\xd8\x01\n" +
 	"\tJobRecord\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\n" +
@@ -701,14 +665,20 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"\n" +
 	"key_groups\x18\x03 \x01(\rR\tkeyGroups\x120\n" +
 	"\tcommitted\x18\x04 \x01(\v2\x12.millrace.ManifestR\tcommitted\x12\x1c\n" +
-	"\tpublished\x18\x05 \x01(\bR\tpublished\"\x8e\x01\n" +
+	"\tpublished\x18\x05 \x01(\bR\tpublished\x12,\n" +
+	"\ahistory\x18\x06 \x03(\v2\x12.millrace.RetainedR\ahistory\"Y\n" +
+	"\bRetained\x12.\n" +
+	"\bmanifest\x18\x01 \x01(\v2\x12.millrace.ManifestR\bmanifest\x12\x1d\n" +
+	"\n" +
+	"last_epoch\x18\x02 \x01(\x04R\tlastEpoch\"\xaa\x01\n" +
 	"\bManifest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x02 \x01(\x04R\n" +
 	"generation\x12&\n" +
 	"\x0ftaken_at_millis\x18\x03 \x01(\x03R\rtakenAtMillis\x12$\n" +
-	"\x05parts\x18\x04 \x03(\v2\x0e.millrace.PartR\x05parts\"\xa2\x02\n" +
+	"\x05parts\x18\x04 \x03(\v2\x0e.millrace.PartR\x05parts\x12\x1a\n" +
+	"\brevision\x18\x05 \x01(\rR\brevision\"\xa2\x02\n" +
 	"\x04Part\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12&\n" +
 	"\x0ffirst_key_group\x18\x02 \x01(\rR\rfirstKeyGroup\x12\"\n" +
@@ -738,13 +708,7 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"SplitState\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\fR\bposition\x12\x1c\n" +
-	"\twatermark\x18\x03 \x01(\x12R\twatermark\"\x85\x01\n" +
-	"\bJobIndex\x12,\n" +
-	"\x04jobs\x18\x01 \x03(\v2\x18.millrace.JobIndex.EntryR\x04jobs\x1aK\n" +
-	"\x05Entry\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06script\x18\x02 \x01(\tR\x06script\x12\x16\n" +
-	"\x06states\x18\x03 \x03(\tR\x06states\"c\n" +
+	"\twatermark\x18\x03 \x01(\x12R\twatermark\"c\n" +
 	"\x06Sealed\x12%\n" +
 	"\x0eformat_version\x18\x01 \x01(\rR\rformatVersion\x12\x16\n" +
 	"\x06record\x18\x02 \x01(\fR\x06record\x12\x1a\n" +
@@ -762,30 +726,30 @@ func file_millrace_snapshot_proto_rawDescGZIP() []byte {
 	return file_millrace_snapshot_proto_rawDescData
 }
 
-var file_millrace_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_millrace_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_millrace_snapshot_proto_goTypes = []any{
-	(*JobRecord)(nil),      // 0: millrace.JobRecord
-	(*Manifest)(nil),       // 1: millrace.Manifest
-	(*Part)(nil),           // 2: millrace.Part
-	(*Section)(nil),        // 3: millrace.Section
-	(*ChunkRef)(nil),       // 4: millrace.ChunkRef
-	(*Chunk)(nil),          // 5: millrace.Chunk
-	(*SplitState)(nil),     // 6: millrace.SplitState
-	(*JobIndex)(nil),       // 7: millrace.JobIndex
-	(*Sealed)(nil),         // 8: millrace.Sealed
-	(*JobIndex_Entry)(nil), // 9: millrace.JobIndex.Entry
+	(*JobRecord)(nil),  // 0: millrace.JobRecord
+	(*Retained)(nil),   // 1: millrace.Retained
+	(*Manifest)(nil),   // 2: millrace.Manifest
+	(*Part)(nil),       // 3: millrace.Part
+	(*Section)(nil),    // 4: millrace.Section
+	(*ChunkRef)(nil),   // 5: millrace.ChunkRef
+	(*Chunk)(nil),      // 6: millrace.Chunk
+	(*SplitState)(nil), // 7: millrace.SplitState
+	(*Sealed)(nil),     // 8: millrace.Sealed
 }
 var file_millrace_snapshot_proto_depIdxs = []int32{
-	1, // 0: millrace.JobRecord.committed:type_name -> millrace.Manifest
-	2, // 1: millrace.Manifest.parts:type_name -> millrace.Part
-	3, // 2: millrace.Part.sections:type_name -> millrace.Section
-	4, // 3: millrace.Section.chunks:type_name -> millrace.ChunkRef
-	9, // 4: millrace.JobIndex.jobs:type_name -> millrace.JobIndex.Entry
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	2, // 0: millrace.JobRecord.committed:type_name -> millrace.Manifest
+	1, // 1: millrace.JobRecord.history:type_name -> millrace.Retained
+	2, // 2: millrace.Retained.manifest:type_name -> millrace.Manifest
+	3, // 3: millrace.Manifest.parts:type_name -> millrace.Part
+	4, // 4: millrace.Part.sections:type_name -> millrace.Section
+	5, // 5: millrace.Section.chunks:type_name -> millrace.ChunkRef
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_millrace_snapshot_proto_init() }
@@ -799,7 +763,7 @@ func file_millrace_snapshot_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_millrace_snapshot_proto_rawDesc), len(file_millrace_snapshot_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -70,15 +70,13 @@ func (c JobChunks) Get(ctx context.Context, ref *messages.ChunkRef, _ []string) 
 	return data, nil
 }
 
-// Keep deletes the chunks that a committed manifest has made useless: those of its own and earlier epochs that it
-// does not name, including any that a crash left behind. A nil manifest deletes them all.
-func (c JobChunks) Keep(committed *messages.Manifest) error {
+// Keep deletes the chunks that a committed manifest has made useless: those of its own and earlier epochs that neither
+// it nor a retained one names, including any that a crash left behind. A nil manifest deletes them all.
+func (c JobChunks) Keep(committed *messages.Manifest, history ...*messages.Retained) error {
 	live := map[string]bool{}
-	for _, part := range committed.GetParts() {
-		for _, section := range part.Sections {
-			for _, ref := range section.Chunks {
-				live[string(c.key(ref))] = true
-			}
+	for _, retained := range append(slices.Clip(history), &messages.Retained{Manifest: committed}) {
+		for ref := range Refs(retained.Manifest.GetParts()...) {
+			live[string(c.key(ref))] = true
 		}
 	}
 	later := c.key(&messages.ChunkRef{Generation: committed.GetGeneration(), Epoch: committed.GetEpoch() + 1})

@@ -1,5 +1,5 @@
-// Package console is the HTTP API that every node serves, and its client. It owns the JSON that crosses the wire and
-// who may ask for it, and leaves every decision to the cluster. Start at [Listen] or [NewClient].
+// Package console is the HTTP API and the web console that a node or a process serves, and the API's client. It owns the
+// JSON that crosses the wire and who may ask for it, and leaves every decision to package control. Start at [Listen] or [NewClient].
 package console
 
 import (
@@ -12,6 +12,16 @@ import (
 
 // DefaultAddress is where a node serves the API unless it is told otherwise.
 const DefaultAddress = "127.0.0.1:8081"
+
+// Info says what is serving the API.
+type Info struct {
+	Mode    string   `json:"mode" enum:"process,cluster"`
+	Version string   `json:"version"`
+	Build   string   `json:"build" doc:"Names the code, a user's own included"`
+	Node    string   `json:"node"`
+	GoJobs  []string `json:"go_jobs" doc:"The names of the compiled-in jobs"`
+	Dir     string   `json:"dir" doc:"What relative paths are relative to, unless a request says"`
+}
 
 // Submission asks for a job. Scripts can hold passwords, so no reply has one.
 type Submission struct {
@@ -33,11 +43,12 @@ func (s Submission) Spec() *messages.JobSpec {
 		GoJob: s.GoJob, Args: s.Args, Dir: s.Dir, Parallelism: s.Parallelism}
 }
 
-// JobState is how far a job is: starting, running, recovering, or one of those that end it.
+// JobState is how far a job is: starting, running, recovering, or one of those below.
 type JobState string
 
-// The states in which a job has ended.
+// The states in which a job is not running.
 const (
+	Paused    JobState = "paused"
 	Finished  JobState = "finished"
 	Failed    JobState = "failed"
 	Cancelled JobState = "cancelled"
@@ -51,6 +62,9 @@ type Job struct {
 	Detail            string   `json:"detail"` // Why it failed, or what it is waiting for.
 	Epoch             uint64   `json:"epoch"`
 	Generation        uint64   `json:"generation"`
+	Revision          uint32   `json:"revision"`
+	Parallelism       uint32   `json:"parallelism"`
+	GoJob             string   `json:"go_job,omitempty"`
 	Copies            uint32   `json:"copies"`
 	StateBytes        uint64   `json:"state_bytes"`
 	SubmittedAtMillis int64    `json:"submitted_at_millis"`
@@ -111,7 +125,8 @@ func (e *Error) Error() string { return e.Message }
 
 func jobOf(s *messages.JobStatus) Job {
 	return Job{Name: s.GetName(), ID: s.GetId(), State: JobState(strings.ToLower(s.GetState().String())), Detail: s.GetDetail(),
-		Epoch: s.GetEpoch(), Generation: s.GetGeneration(), Copies: s.GetCopies(), StateBytes: s.GetStateBytes(),
+		Epoch: s.GetEpoch(), Generation: s.GetGeneration(), Revision: s.GetRevision(), Parallelism: s.GetParallelism(), GoJob: s.GetGoJob(),
+		Copies: s.GetCopies(), StateBytes: s.GetStateBytes(),
 		SubmittedAtMillis: s.GetSubmittedAtMillis(), Counts: countsOf(s.GetCounts())}
 }
 

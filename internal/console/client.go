@@ -33,7 +33,7 @@ func NewClient(server string, secret *cluster.Secret) (*Client, error) {
 		return nil, fmt.Errorf("the server must be HOST:PORT, or a URL such as http://%s", DefaultAddress)
 	}
 	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: headerTimeout}).DialContext, TLSHandshakeTimeout: headerTimeout}
-	c := &Client{server: strings.TrimRight(server, "/"), http: http.Client{Transport: transport, Timeout: requestTimeout + headerTimeout,
+	c := &Client{server: strings.TrimRight(server, "/"), http: http.Client{Transport: transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 	if secret != nil && parsed.Scheme == "https" {
 		c.token, transport.TLSClientConfig = secret.Token(), secret.ClientTLS()
@@ -41,62 +41,47 @@ func NewClient(server string, secret *cluster.Secret) (*Client, error) {
 	return c, nil
 }
 
-// Submit starts a job, or resumes one with its name that has ended.
-func (c *Client) Submit(ctx context.Context, submission Submission) (job Job, err error) {
-	body, err := json.Marshal(submission)
-	if err == nil {
-		err = c.call(ctx, http.MethodPost, "/api/jobs", body, &job)
-	}
-	return job, err
-}
-
-// Jobs lists the jobs by name.
-func (c *Client) Jobs(ctx context.Context) (jobs []Job, err error) {
-	err = c.call(ctx, http.MethodGet, "/api/jobs", nil, &jobs)
-	return jobs, err
-}
-
-// Job describes one job, with its tasks.
-func (c *Client) Job(ctx context.Context, name string) (job Job, err error) {
-	err = c.call(ctx, http.MethodGet, "/api/jobs/"+segment(name), nil, &job)
-	return job, err
-}
-
-// Cancel returns once the job has ended.
-func (c *Client) Cancel(ctx context.Context, name string) (job Job, err error) {
-	err = c.call(ctx, http.MethodPost, "/api/jobs/"+segment(name)+"/cancel", nil, &job)
-	return job, err
-}
-
-// Delete forgets a job that has ended, and frees its state.
-func (c *Client) Delete(ctx context.Context, name string) error {
-	return c.call(ctx, http.MethodDelete, "/api/jobs/"+segment(name), nil, nil)
-}
-
-// Nodes lists the nodes by name.
-func (c *Client) Nodes(ctx context.Context) (nodes []Node, err error) {
-	err = c.call(ctx, http.MethodGet, "/api/nodes", nil, &nodes)
-	return nodes, err
-}
-
-// Leave returns once the node is out of the cluster.
-func (c *Client) Leave(ctx context.Context, name string) error {
-	return c.call(ctx, http.MethodPost, "/api/nodes/"+segment(name)+"/leave", nil, nil)
-}
-
-// Recover gives a cluster that has lost its quorum a new one.
-func (c *Client) Recover(ctx context.Context) (recovery Recovery, err error) {
-	err = c.call(ctx, http.MethodPost, "/api/recover", nil, &recovery)
-	return recovery, err
-}
+func jobPath(name, rest string) string { return "/api/jobs/" + segment(name) + rest }
 
 // segment escapes dots too, so that no name is taken for a step up the path.
 func segment(name string) string { return strings.ReplaceAll(url.PathEscape(name), ".", "%2E") }
 
-func (c *Client) call(ctx context.Context, method, path string, body []byte, into any) error {
-	request, err := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(body))
+// call makes a request that is answered within the server's time limit. The body and the reply can be nil.
+func (c *Client) call(ctx context.Context, method, path string, body, into any) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout+headerTimeout)
+	defer cancel()
+	return c.callLong(ctx, method, path, body, into)
+}
+
+// callLong is like call, for a request that takes as long as it takes.
+func (c *Client) callLong(ctx context.Context, method, path string, body, into any) error {
+	reply, err := c.open(ctx, method, path, body)
 	if err != nil {
 		return err
+	}
+	defer reply.Close() //nolint:errcheck // It is only read.
+	text, err := io.ReadAll(io.LimitReader(reply, maxReplyBytes))
+	if err != nil {
+		return c.explain(err)
+	} else if into != nil && json.Unmarshal(text, into) != nil {
+		return fmt.Errorf("%s answered, but not as a Millrace node would; %s", c.server, giveServer)
+	}
+	return nil
+}
+
+const maxReplyBytes = 256 << 20
+
+// open returns the reply to a request that the server has accepted, as it arrives.
+func (c *Client) open(ctx context.Context, method, path string, body any) (_ io.ReadCloser, err error) {
+	var encoded []byte
+	if body != nil {
+		if encoded, err = json.Marshal(body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(encoded))
+	if err != nil {
+		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if c.token != "" {
@@ -104,26 +89,21 @@ func (c *Client) call(ctx context.Context, method, path string, body []byte, int
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return c.explain(err)
+		return nil, c.explain(err)
+	} else if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNoContent {
+		return response.Body, nil
 	}
 	defer response.Body.Close() //nolint:errcheck // It is only read.
-	const maxReplyBytes = 256 << 20
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	if err != nil {
-		return c.explain(err)
-	}
-	refusal := &Error{Status: response.StatusCode}
-	switch {
-	case response.StatusCode == http.StatusNoContent && into == nil:
-		return nil
-	case response.StatusCode == http.StatusOK && json.Unmarshal(text, into) == nil:
-		return nil
+	switch refusal := (&Error{Status: response.StatusCode}); {
+	case err != nil:
+		return nil, c.explain(err)
 	case json.Unmarshal(text, refusal) == nil && refusal.Message != "":
-		return refusal
+		return nil, refusal
 	case bytes.Contains(text, []byte("HTTP request to an HTTPS server")):
-		return fmt.Errorf("the node at %s has a secret, and so speaks only https; %s, and put no http:// in --server", c.server, giveSecret)
+		return nil, fmt.Errorf("the node at %s has a secret, and so speaks only https; %s, and put no http:// in --server", c.server, giveSecret)
 	}
-	return fmt.Errorf("%s answered %s, and not as a Millrace node would; %s", c.server, response.Status, giveServer)
+	return nil, fmt.Errorf("%s answered %s, and not as a Millrace node would; %s", c.server, response.Status, giveServer)
 }
 
 const (
@@ -140,7 +120,7 @@ func (c *Client) explain(err error) error {
 	untrusted := errors.As(err, new(*tls.CertificateVerificationError))
 	switch {
 	case isNetwork && network.Op == "dial":
-		return fmt.Errorf("no node answers at %s (%w); start one with `millrace node` or `millrace local`, or %s", c.server, network.Err, giveServer)
+		return fmt.Errorf("no node answers at %s (%w); start one with `millrace node`, `millrace local` or `millrace run --http`, or %s", c.server, network.Err, giveServer)
 	case untrusted && c.token == "":
 		return fmt.Errorf("the node at %s needs a secret; %s", c.server, giveSecret)
 	case untrusted:

@@ -10,9 +10,14 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"sync"
 	"time"
 
+	"google.golang.org/grpc/test/bufconn"
+
 	"github.com/millrace-engine/millrace/cluster"
+	"github.com/millrace-engine/millrace/internal/control"
+	"github.com/millrace-engine/millrace/internal/program"
 )
 
 // The limits on a request.
@@ -23,7 +28,7 @@ const (
 	requestTimeout = time.Minute
 )
 
-// Server is a node's HTTP API. It listens before there is a node, which needs its URL.
+// Server is the HTTP API. It listens before there is a node, which needs its URL.
 type Server struct {
 	URL string
 
@@ -67,22 +72,30 @@ func scheme(secret *cluster.Secret) string {
 	return "https"
 }
 
-// Serve answers for a node until the server is closed or fails.
-func (s *Server) Serve(node *cluster.Node, log *slog.Logger) error {
-	s.http.Handler = s.guard.protect(limit(endpoints{node, s.URL}.routes()))
+// Service is what a server answers for.
+type Service struct {
+	Runtime control.Runtime // A [cluster.Node], or one process.
+	Program program.Program
+	Log     *slog.Logger
+}
+
+// Serve answers until the server is closed or fails.
+func (s *Server) Serve(service Service) error {
+	e := endpoints{Plane: control.Plane{Runtime: service.Runtime}, program: service.Program, build: sync.OnceValues(service.Program.Version), url: s.URL}
+	e.node, _ = service.Runtime.(*cluster.Node)
+	s.http.Handler = s.guard.protect(http.MaxBytesHandler(e.routes(), maxBodyBytes))
 	s.http.MaxHeaderBytes, s.http.ReadHeaderTimeout, s.http.IdleTimeout = maxHeaderBytes, headerTimeout, requestTimeout
 	// The connection outlasts the request, so that one which runs out of time can be told so.
 	s.http.ReadTimeout, s.http.WriteTimeout = requestTimeout+headerTimeout, requestTimeout+headerTimeout
-	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
+	s.http.ErrorLog = slog.NewLogLogger(service.Log.Handler(), slog.LevelWarn)
 	return s.http.Serve(s.listener)
 }
 
-func limit(next http.Handler) http.Handler {
-	return http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
-		defer cancel()
-		next.ServeHTTP(w, r.WithContext(ctx))
-	}), maxBodyBytes)
+// Direct returns a server that has no port, and its one client.
+func Direct() (*Server, *Client) {
+	pipes := bufconn.Listen(64 << 10)
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return pipes.DialContext(ctx) }
+	return &Server{listener: pipes}, &Client{server: "http://localhost", http: http.Client{Transport: &http.Transport{DialContext: dial}}}
 }
 
 // Close gives the replies that are under way a moment to finish, and then cuts them off.

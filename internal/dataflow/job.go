@@ -24,6 +24,8 @@ type Settings struct {
 	Batch         bool           // Results are emitted once, at the end of input, and no row is late.
 	Zone          *time.Location // What windows over TIMESTAMP_LTZ follow.
 	EpochInterval time.Duration
+	// RetainedEpochs is how many of the latest epochs are kept, whatever their size; 0 keeps a few if they are small.
+	RetainedEpochs int
 	Parallelism   int           // 0 leaves it to whoever runs the job.
 	KeyGroups     int           // Used only when the job first starts.
 	IdleTimeout   time.Duration // After which a silent split stops holding the watermark; 0 for never.

@@ -2,60 +2,59 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/messages"
-	"github.com/millrace-engine/millrace/snapshot"
 )
 
 // NameJobs finds the saved state of each of a script's jobs, which have no names of their own, and returns the
 // [Options.Name] for each. A job is known by what it writes, so statements can be added and reordered. If just one
-// job and one saved job are then left over, its sinks have been edited.
+// job and one saved job are then left over, its sinks have been edited. A new job's name starts with stem.
 //
 // In a store that is shared, because nobody chose it, another script's jobs are left alone unless they write the same tables.
-func NameJobs(store *snapshot.Store, script string, shared bool, jobs []*dataflow.Job) ([]string, error) {
-	const recordName = "jobs"
-	index := new(messages.JobIndex)
-	if err := store.LoadRecord(recordName, index); err != nil {
-		return nil, err
-	}
-	ours := func(saved *messages.JobIndex_Entry) bool { return !shared || saved.Script == script }
-	matches, free := make([]*messages.JobIndex_Entry, len(jobs)), slices.Clone(index.Jobs)
-	for _, pair := range pairings(jobs, free, ours) {
-		if matches[pair.job] == nil && slices.Contains(free, pair.saved) {
-			matches[pair.job], free = pair.saved, slices.DeleteFunc(free, func(saved *messages.JobIndex_Entry) bool { return saved == pair.saved })
+func (p *Process) NameJobs(script, stem string, shared bool, jobs []*dataflow.Job) []string {
+	taken, supervisors := p.known()
+	var free []*messages.Job
+	for _, name := range taken {
+		if saved := supervisors[name].job(); saved.Spec.Script != "" {
+			free = append(free, saved)
 		}
 	}
-	free = slices.DeleteFunc(free, func(saved *messages.JobIndex_Entry) bool { return !ours(saved) })
+	ours := func(saved *messages.Job) bool { return !shared || saved.Spec.ScriptName == script }
+	matches := make([]*messages.Job, len(jobs))
+	for _, pair := range pairings(jobs, free, ours) {
+		if matches[pair.job] == nil && slices.Contains(free, pair.saved) {
+			matches[pair.job], free = pair.saved, slices.DeleteFunc(free, func(saved *messages.Job) bool { return saved == pair.saved })
+		}
+	}
+	free = slices.DeleteFunc(free, func(saved *messages.Job) bool { return !ours(saved) })
+	if len(free) > 1 { // The others may have been submitted through the API.
+		free = slices.DeleteFunc(free, func(saved *messages.Job) bool { return saved.Spec.ScriptName != script })
+	}
 	if first := slices.Index(matches, nil); first >= 0 && len(free) == 1 && !slices.Contains(matches[first+1:], nil) {
 		matches[first] = free[0]
 	}
 	names := make([]string, len(jobs))
 	for i, match := range matches {
-		if match == nil {
-			match = &messages.JobIndex_Entry{Name: strconv.Itoa(len(index.Jobs) + 1)}
-			index.Jobs = append(index.Jobs, match)
+		names[i] = cmp.Or(match.GetSpec().GetName(), stem)
+		for n := 2; match == nil && slices.Contains(taken, names[i]); n++ {
+			names[i] = fmt.Sprint(stem, "-", n)
 		}
-		names[i], match.Script, match.States = match.Name, script, nil
-		for _, node := range jobs[i].Nodes {
-			if node.State != "" {
-				match.States = append(match.States, node.State)
-			}
-		}
+		taken = append(taken, names[i])
 	}
-	return names, store.SaveRecord(recordName, index)
+	return names
 }
 
 type pairing struct {
 	job    int
-	saved  *messages.JobIndex_Entry
+	saved  *messages.Job
 	common int
 }
 
 // pairings returns each job with each saved job that has one of its sinks, those with most state in common first.
-func pairings(jobs []*dataflow.Job, saved []*messages.JobIndex_Entry, ours func(*messages.JobIndex_Entry) bool) (pairs []pairing) {
+func pairings(jobs []*dataflow.Job, saved []*messages.Job, ours func(*messages.Job) bool) (pairs []pairing) {
 	for i, job := range jobs {
 		for _, entry := range saved {
 			pair, sameSink := pairing{job: i, saved: entry}, false

@@ -19,6 +19,8 @@ import (
 type Compiler struct {
 	Program
 	Stdout, Stderr io.Writer // Where the print connector writes.
+	// Run is what `millrace run` gives a script, for the jobs that it started.
+	Run *sql.Config
 }
 
 // Job returns the compiled-in job that a spec names, or else the one job of its script. It suits a node's Config.Compile.
@@ -27,16 +29,37 @@ func (c Compiler) Job(spec *messages.JobSpec) (*dataflow.Job, error) {
 		job, err := c.Build(spec)
 		if err != nil {
 			return nil, err
-		} else if job.Config().Once {
+		} else if job.Config().Once && c.Run == nil {
 			return nil, fmt.Errorf("job %q runs once, which only one process can do", spec.GoJob)
 		}
 		return job.Graph(), nil
+	}
+	if spec.Statement > 0 && c.Run != nil {
+		return c.statement(spec)
 	}
 	_, job, err := c.Script(spec)
 	if err == nil && job == nil {
 		err = fmt.Errorf("%s has no INSERT, so there is nothing to run", scriptName(spec))
 	}
 	return job, err
+}
+
+// statement returns one of a script's jobs. A script that has only one can replace any.
+func (c Compiler) statement(spec *messages.JobSpec) (*dataflow.Job, error) {
+	config := *c.Run
+	config.Dir, config.Init, config.InitName = spec.Dir, spec.Init, cmp.Or(spec.InitName, "the init script")
+	script, err := sql.Compile(scriptName(spec), spec.Script, c.Configure(config))
+	if err != nil {
+		return nil, err
+	}
+	switch jobs := script.Jobs(); {
+	case len(jobs) == 1:
+		return jobs[0], nil
+	case int(spec.Statement) > len(jobs):
+		return nil, fmt.Errorf("%s has %d jobs, and this is number %d of its script", scriptName(spec), len(jobs), spec.Statement)
+	default:
+		return jobs[spec.Statement-1], nil
+	}
 }
 
 // Script returns all of a spec's script, and its job, which is nil if the script only defines and explains.

@@ -20,7 +20,7 @@ var flinkOnly = strings.Fields(`
 	execution.target execution.checkpointing.aligned-checkpoint-timeout execution.checkpointing.checkpoints-after-tasks-finish
 	execution.checkpointing.dir execution.checkpointing.externalized-checkpoint-retention execution.checkpointing.incremental
 	execution.checkpointing.interval-during-backlog execution.checkpointing.max-concurrent-checkpoints
-	execution.checkpointing.min-pause execution.checkpointing.mode execution.checkpointing.num-retained
+	execution.checkpointing.min-pause execution.checkpointing.mode
 	execution.checkpointing.savepoint-dir execution.checkpointing.storage execution.checkpointing.timeout
 	execution.checkpointing.tolerable-failed-checkpoints execution.checkpointing.unaligned execution.checkpointing.unaligned.
 	classloader. cluster. env. heartbeat. high-availability. jobmanager. kubernetes. metrics. rest. taskmanager. yarn.
@@ -109,6 +109,10 @@ func readSettings(o *connectors.Options) dataflow.Settings {
 	s.DeadLetterRetention = o.Duration("dead-letter.retention", s.DeadLetterRetention)
 	if s.EpochInterval = o.Duration("execution.checkpointing.interval", s.EpochInterval); s.EpochInterval < time.Millisecond {
 		o.Fail("execution.checkpointing.interval", "must be at least 1 ms")
+	}
+	const retained, maxRetained = "execution.checkpointing.num-retained", 1000
+	if s.RetainedEpochs = int(o.Int(retained, 0)); s.RetainedEpochs < 0 || s.RetainedEpochs > maxRetained {
+		o.Fail(retained, "must be from 1 to %d", maxRetained)
 	}
 	s.StateTTL = o.Duration("table.exec.state.ttl", s.StateTTL)
 	for _, setting := range unchangeable {

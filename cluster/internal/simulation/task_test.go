@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/millrace-engine/millrace/cluster/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/messages"
 )
 

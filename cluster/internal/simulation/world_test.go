@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/millrace-engine/millrace/cluster/internal/catalog"
 	"github.com/millrace-engine/millrace/cluster/internal/placement"
+	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/windowing"
 )
