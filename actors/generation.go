@@ -30,6 +30,7 @@ type Host struct {
 	// DeadLetters takes rows of [DeadLetterColumns].
 	DeadLetters connectors.Sink
 	Taps        *tap.Set // It can be nil.
+	SpillDir    string   // Takes state that does not fit in memory; "" is the system's temporary folder.
 	Log         *slog.Logger
 	Tuning
 }
@@ -40,7 +41,7 @@ type Tuning struct {
 	ChunkBytes  int   // How much input is in a chunk.
 	BatchRows   int   // The most rows that a step is given at once; 0 for no limit.
 	MemoryBytes int64 // The process's budget, of which channels take a small share.
-	// Spill moves state to disk when the process nears its budget. Nil keeps all state in memory.
+	// Spill moves state to disk when the heap nears its budget. Nil is the process's own pool.
 	Spill *spill.Pool
 }
 
@@ -71,6 +72,9 @@ type Generation struct {
 func NewGeneration(layout *Layout, host Host) *Generation {
 	if host.ChunkBytes == 0 {
 		host.ChunkBytes = 512 << 10
+	}
+	if host.Spill == nil {
+		host.Spill = spill.Process()
 	}
 	host.Workers = max(1, host.Workers)
 	g := &Generation{Layout: layout, host: host, spawned: map[string]*actor.PID{}}

@@ -15,6 +15,7 @@ func (p *partition) restoreKeyed(s *step, first operators.Stateful) error {
 	head := p.stage.Head()
 	s.keyed = spill.New(spill.Spec{
 		Pool:      p.host.Spill,
+		Dir:       p.host.SpillDir,
 		Share:     snapshot.Share{State: s.node.State, Keys: head.Keys, Groups: p.keyGroups(), Range: p.KeyGroups},
 		Broadcast: s.node.Broadcast,
 		Ticks:     s.node.Ticks,

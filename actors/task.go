@@ -141,7 +141,7 @@ func (t *taskActor) capture(epoch uint64, save func(*snapshot.Capture) ([]*messa
 	}
 	began := time.Now()
 	capture := &snapshot.Capture{Generation: t.plan.Job.Generation, Epoch: epoch, Task: uint32(t.number)}
-	capture.Stream(t.ctx, t.host.Chunks, t.host.MemoryBytes/32)
+	capture.Stream(t.ctx, t.host.Chunks, t.host.Spill.CaptureBytes())
 	parts, err := save(capture)
 	if err = cmp.Or(err, capture.Err()); err != nil {
 		return err

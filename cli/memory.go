@@ -5,16 +5,17 @@ import (
 	"math"
 	"runtime/debug"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
+
+	"github.com/millrace-engine/millrace/internal/spill"
 )
 
 // memoryBudget is the --memory flag.
 type memoryBudget int64
 
 func (m *memoryBudget) addTo(flags *pflag.FlagSet) {
-	flags.Var(m, "memory", "memory budget, such as 512MiB (default: three quarters of the cgroup's or the machine's)")
+	flags.Var(m, "memory", "memory budget, such as 512MiB; state beyond it goes to disk (default: three quarters of the cgroup's or the machine's)")
 }
 
 func (*memoryBudget) Type() string { return "size" }
@@ -36,14 +37,14 @@ func (m *memoryBudget) Set(text string) error {
 	return nil
 }
 
-// apply makes the garbage collector keep to the budget, and returns it.
+// apply makes the garbage collector and keyed state keep to the budget, and returns it.
 func (m memoryBudget) apply() (int64, error) {
 	if m == 0 {
-		available, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
+		budget, err := spill.DefaultBudget()
 		if err != nil {
 			return 0, fmt.Errorf("finding how much memory there is: %w; pass --memory", err)
 		}
-		m = memoryBudget(available / 4 * 3)
+		m = memoryBudget(budget)
 	}
 	debug.SetMemoryLimit(int64(m))
 	return int64(m), nil

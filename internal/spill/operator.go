@@ -16,7 +16,8 @@ import (
 
 // Spec describes an [Operator].
 type Spec struct {
-	Pool *Pool // Nil keeps the state in memory.
+	Pool *Pool
+	Dir  string // Where the file goes; "" is the system's temporary folder.
 	// Share is the state. Its keys also start each row of input, and with none it stays in memory.
 	snapshot.Share
 	Broadcast []bool // The inputs whose rows have no key, and go to every page.
@@ -51,8 +52,7 @@ type Operator struct {
 func New(spec Spec, first operators.Stateful) *Operator {
 	if spec.Keys == 0 {
 		spec.Pool = nil
-	}
-	if spec.Pool != nil {
+	} else {
 		spec.Pool.operators.Add(1)
 	}
 	return &Operator{Spec: spec, whole: first, journal: snapshot.Journal{Share: spec.Share}, passed: windowing.Beginning,
@@ -158,7 +158,7 @@ func (o *Operator) setWeight(bytes int64) {
 
 // startPages replaces the operator with empty pages, which are due at the first signal once they have state.
 func (o *Operator) startPages() error {
-	f, err := createFile(o.Pool.dir)
+	f, err := createFile(o.Dir)
 	if err != nil {
 		return err
 	}

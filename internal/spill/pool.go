@@ -1,8 +1,13 @@
 package spill
 
 import (
+	"math"
+	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"sync/atomic"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 // Pool is a process's memory budget, as its keyed operators share it. Whether memory is short is read from the heap.
@@ -10,13 +15,32 @@ import (
 // two to five times that.
 type Pool struct {
 	budget int64
-	dir    string
 
 	operators, paged, weight atomic.Int64
 }
 
-// NewPool returns a pool whose files go in dir, or if that is empty in the system's temporary folder.
-func NewPool(budgetBytes int64, dir string) *Pool { return &Pool{budget: budgetBytes, dir: dir} }
+// NewPool returns a pool with its own budget, to which the whole heap still counts.
+func NewPool(budgetBytes int64) *Pool { return &Pool{budget: budgetBytes} }
+
+// Process returns the pool whose budget is the garbage collector's limit as it first was, or else [DefaultBudget].
+var Process = sync.OnceValue(func() *Pool {
+	budget := debug.SetMemoryLimit(-1)
+	if budget == math.MaxInt64 {
+		if known, err := DefaultBudget(); err == nil {
+			budget = known
+		}
+	}
+	return NewPool(budget)
+})
+
+// DefaultBudget is three quarters of the cgroup's memory, or of the machine's.
+func DefaultBudget() (int64, error) {
+	available, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
+	return int64(available / 4 * 3), err
+}
+
+// CaptureBytes is how much of a snapshot a task may hold before it writes some.
+func (p *Pool) CaptureBytes() int64 { return max(p.budget/32, 1) }
 
 // pressed reports whether the last collection left too little room for state to grow and for the collector to work.
 func (p *Pool) pressed() bool {

@@ -37,8 +37,8 @@ var ways = []way{
 	{name: "straight", parallelism: 2},
 	{name: "row by row", parallelism: 3, tuning: actors.Tuning{ChunkBytes: 5, BatchRows: 1}},
 	{name: "restored", parallelism: 1, tuning: actors.Tuning{ChunkBytes: 40}, stops: 3},
-	{name: "on disk", parallelism: 2, tuning: actors.Tuning{ChunkBytes: 20, BatchRows: 2, Spill: spill.NewPool(1, "")}},
-	{name: "on disk and restored", parallelism: 1, tuning: actors.Tuning{ChunkBytes: 40, MemoryBytes: 64, Spill: spill.NewPool(1, "")}, stops: 3},
+	{name: "on disk", parallelism: 2, tuning: actors.Tuning{ChunkBytes: 20, BatchRows: 2, Spill: spill.NewPool(1)}},
+	{name: "on disk and restored", parallelism: 1, tuning: actors.Tuning{ChunkBytes: 40, Spill: spill.NewPool(1)}, stops: 3},
 }
 
 // run is one execution of a script, in a folder of its own.
