@@ -133,7 +133,8 @@ func (n *node) callHTTP(config *tls.Config, method, path, body string, headers .
 }
 
 var everyEndpoint = [][2]string{{"GET", "/api/jobs"}, {"POST", "/api/jobs"}, {"GET", "/api/jobs/j"}, {"DELETE", "/api/jobs/j"},
-	{"POST", "/api/jobs/j/cancel"}, {"GET", "/api/nodes"}, {"POST", "/api/nodes/a/leave"}, {"POST", "/api/recover"}, {"GET", "/"}}
+	{"POST", "/api/jobs/j/cancel"}, {"GET", "/api/nodes"}, {"POST", "/api/nodes/a/leave"}, {"POST", "/api/recover"}, {"POST", "/"},
+	{"GET", "/static"}}
 
 func TestGRPCAndRaftRefuseAClientWithoutTheSecret(t *testing.T) {
 	f := newFolder(t)
@@ -230,7 +231,7 @@ func TestWebPagesCannotUseAnAPIWithNoSecret(t *testing.T) {
 			{"Origin", "http://page.invalid"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"},
 			{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"},
 			{"Host", "page.invalid:" + port, "Origin", "http://page.invalid:" + port, "Sec-Fetch-Site", "same-origin"},
-			{"Host", "localhost.page.invalid"},
+			{"Host", "localhost.page.invalid"}, {"Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document"},
 		} {
 			if code, _ := a.callHTTP(nil, endpoint[0], endpoint[1], "", headers...); code != http.StatusForbidden {
 				t.Errorf("%v with %v gets %d", endpoint, headers, code)
@@ -244,6 +245,27 @@ func TestWebPagesCannotUseAnAPIWithNoSecret(t *testing.T) {
 	}
 	path, _ := f.newSecret("needless")
 	wantText(t, &a.ask(1, "jobs", "--secret-file", path).Err, "has no secret")
+}
+
+func TestAnotherSiteCanLinkToTheConsoleAndNoMore(t *testing.T) {
+	a := newFolder(t).leadingNode()
+	for _, c := range []struct {
+		path, host, site, destination string
+		want                          int
+	}{
+		{"/", "", "cross-site", "document", http.StatusOK},
+		{"/", "", "cross-site", "iframe", http.StatusForbidden},
+		{"/", "", "cross-site", "empty", http.StatusForbidden},
+		{"/", "page.invalid", "none", "document", http.StatusForbidden},
+		{"/static/app.js", "", "cross-site", "script", http.StatusForbidden},
+		{"/static/app.js", "", "same-origin", "script", http.StatusOK},
+		{"/static/lib", "", "same-origin", "empty", http.StatusNotFound},
+		{"/static/../api/nodes", "", "same-origin", "empty", http.StatusNotFound},
+	} {
+		if code, _ := a.callHTTP(nil, "GET", c.path, "", "Host", c.host, "Sec-Fetch-Site", c.site, "Sec-Fetch-Dest", c.destination); code != c.want {
+			t.Errorf("%+v gets %d", c, code)
+		}
+	}
 }
 
 func TestNothingOpensBeyondLoopbackWithoutASecret(t *testing.T) {
