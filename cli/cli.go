@@ -67,6 +67,7 @@ func rootCommand(p program.Program) *cobra.Command {
 		Example: "  millrace run job.sql\n  millrace local"}
 	root.AddCommand(runCommand(p), sqlCommand(p), localCommand(), nodeCommand(p), secretCommand(), submitCommand(p), jobsCommand(p), cancelCommand(),
 		deleteCommand(p), updateCommand(p), pauseCommand(), resumeCommand(), rescaleCommand(), epochsCommand(p), rollbackCommand(p), nodesCommand(), leaveCommand(), recoverCommand())
+	root.AddCommand(queryCommand(p), lookupCommand(p), tailCommand(), deadLettersCommand(p), backfillCommand(p))
 	return root
 }
 

@@ -23,6 +23,7 @@ import (
 	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/tap"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
@@ -69,6 +70,7 @@ type Node struct {
 	worker    *worker
 	leader    *leader
 	server    *grpc.Server
+	taps      tap.Set
 
 	ctx       context.Context
 	stop      context.CancelFunc

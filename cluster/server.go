@@ -29,6 +29,7 @@ func (n *Node) openServer() error {
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 2 * time.Second, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2}), grpc.UnaryInterceptor(recovering))
 	messages.RegisterPeerServer(n.server, peerServer{Node: n})
+	messages.RegisterResultsServer(n.server, resultsServer{node: n})
 	messages.RegisterControlServer(n.server, controlServer{leader: n.leader})
 	go n.server.Serve(listener) //nolint:errcheck // It returns when it is stopped.
 	n.closers = append(n.closers, func() error {

@@ -83,7 +83,7 @@ func (w *worker) deploy(d *messages.Deployment) error {
 		}
 	}
 	layout := actors.NewLayout(job, d.Plan)
-	host := actors.Host{System: w.virtual.ActorSystem, Locate: w.locate, Chunks: newCopies(n, d, layout), Tuning: n.config.Tuning,
+	host := actors.Host{System: w.virtual.ActorSystem, Locate: w.locate, Chunks: newCopies(n, d, layout), Tuning: n.config.Tuning, Taps: &n.taps,
 		Log: n.log.With("job", d.Spec.Name), DeadLetters: stagedInSnapshot{n.deadLetters(d.Spec.Name, job.DeadLetterRetention)}}
 	// A chunk is cut among many partitions here, and each piece is a message, so larger ones pay.
 	host.ChunkBytes = cmp.Or(host.ChunkBytes, 2<<20)
@@ -101,7 +101,11 @@ func (w *worker) deploy(d *messages.Deployment) error {
 }
 
 func (n *Node) deadLetters(job string, retention time.Duration) connectors.Sink {
-	return engine.DeadLetterFolder(filepath.Join(n.config.DataDir, "dead-letters", job), retention)
+	return engine.DeadLetterFolder(n.deadLetterDir(job), retention)
+}
+
+func (n *Node) deadLetterDir(job string) string {
+	return filepath.Join(n.config.DataDir, "dead-letters", job)
 }
 
 // retire stops a job's generations up to the given one, and refuses them from now on. It does not wait, since a

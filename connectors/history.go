@@ -23,3 +23,16 @@ func (o *Options) With(changes map[string]string) *Options {
 	changed.known = maps.Clone(o.known)
 	return changed
 }
+
+// Readable is a [Sink] whose rows can be read back.
+type Readable interface {
+	// ReadBack returns a source of all its columns, or nil if there can be none. If that is endless, what is published
+	// later follows its positions. exact says that it leaves out what some writers have published after their epoch.
+	ReadBack(upTo []Reach) (source Source, exact bool, err error)
+}
+
+// Reach is how far one writer had come at an epoch.
+type Reach struct {
+	WriteRequest // What a generation that resumed from the epoch would be given.
+	Published
+}

@@ -1,15 +1,36 @@
 package stream
 
-import "time"
+import (
+	"time"
 
-// Reduce gives, for each value, f's combination of all that its key has had so far.
+	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/stream/internal/process"
+)
+
+// Reduce gives, for each value, f's combination of all that its key has had so far. If those go to a sink that cannot
+// be read back, a query of the running job sees each key's latest.
 func Reduce[K, T any](k Keyed[K, T], name string, f func(sofar, value T) T) Stream[T] {
-	return FlatMapWithState(k, name, func(value T, sofar *T) ([]T, *T) {
-		if sofar != nil {
-			value = f(*sofar, value)
+	state := ValueState[T]("state")
+	reduced := Process(k, name, Handlers[K, T, T]{Uses: []State{state},
+		OnRecord: func(c *Context[K, T], value T) {
+			if sofar := state.read(c); sofar != nil {
+				value = f(*sofar, value)
+			}
+			c.Emit(value)
+			state.Set(c, value)
+		},
+		OnTimer: func(c *Context[K, T], timer string) {
+			if sofar := state.read(c); sofar != nil && timer == process.RestateTimer {
+				c.Emit(*sofar)
+			}
+		}})
+	if node := reduced.core().Sides(); node != nil {
+		create := node.Operator
+		node.Operator = func(env operators.Env) operators.Operator {
+			return &process.Restating{Operator: create(env).(*process.Operator)}
 		}
-		return []T{value}, &value
-	})
+	}
+	return reduced
 }
 
 // FlatMapWithState calls f with each value and its key's state, which is nil if there is none. f returns the results

@@ -11,3 +11,11 @@ func (s *source) Rewound() connectors.Source {
 	rewound.settings = &settings
 	return &rewound
 }
+
+// ReadBack implements [connectors.Readable].
+func (s *sink) ReadBack([]connectors.Reach) (connectors.Source, bool, error) {
+	table := s.Table
+	table.Options = table.Options.With(map[string]string{"scan.startup.mode": earliest, "scan.bounded.mode": unbounded})
+	source, err := newSource(configure(table, s.upsert))
+	return source, false, err
+}

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/connectors/file"
 	"github.com/millrace-engine/millrace/connectors/json"
@@ -55,7 +57,7 @@ func (b *Backfill) redirect(jobs []*dataflow.Job) error {
 		}
 	}
 	if slices.Sort(printed); len(slices.Compact(slices.Clone(printed))) > 1 {
-		return fmt.Errorf("the rows of %s would be printed together; write them to folders with --into", strings.Join(slices.Compact(printed), " and "))
+		return fmt.Errorf("the rows of %s would be printed together; write them to folders with --into", english.WordSeries(slices.Compact(printed), "and"))
 	}
 	return nil
 }

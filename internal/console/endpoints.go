@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/engine"
 	"github.com/millrace-engine/millrace/internal/program"
+	"github.com/millrace-engine/millrace/internal/query"
 )
 
 // endpoints answers requests from a runtime.
@@ -20,6 +21,7 @@ type endpoints struct {
 	control.Plane
 	node    *cluster.Node // Nil in one process.
 	program program.Program
+	queries *query.Service
 	build   func() (string, error)
 	url     string
 }
@@ -30,6 +32,7 @@ func (e endpoints) routes() http.Handler {
 	e.jobRoutes(r)
 	e.changeRoutes(r)
 	e.nodeRoutes(r)
+	e.queryRoutes(r)
 	return r
 }
 

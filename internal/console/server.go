@@ -18,6 +18,7 @@ import (
 	"github.com/millrace-engine/millrace/cluster"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/program"
+	"github.com/millrace-engine/millrace/internal/query"
 )
 
 // The limits on a request.
@@ -74,7 +75,7 @@ func scheme(secret *cluster.Secret) string {
 
 // Service is what a server answers for.
 type Service struct {
-	Runtime control.Runtime // A [cluster.Node], or one process.
+	Runtime query.Runtime // A [cluster.Node], or one process.
 	Program program.Program
 	Log     *slog.Logger
 }
@@ -83,6 +84,8 @@ type Service struct {
 func (s *Server) Serve(service Service) error {
 	e := endpoints{Plane: control.Plane{Runtime: service.Runtime}, program: service.Program, build: sync.OnceValues(service.Program.Version), url: s.URL}
 	e.node, _ = service.Runtime.(*cluster.Node)
+	e.queries = query.NewService(service.Runtime, service.Program)
+	defer e.queries.Close()
 	s.http.Handler = s.guard.protect(http.MaxBytesHandler(e.routes(), maxBodyBytes))
 	s.http.MaxHeaderBytes, s.http.ReadHeaderTimeout, s.http.IdleTimeout = maxHeaderBytes, headerTimeout, requestTimeout
 	// The connection outlasts the request, so that one which runs out of time can be told so.

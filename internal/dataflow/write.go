@@ -29,7 +29,7 @@ func (n *Node) Write(output Output) {
 		for _, i := range output.NotNull {
 			names[i] = n.Columns[i].Name
 		}
-		input = input.then(&Node{Label: "check NOT NULL", Columns: n.Columns,
+		input = input.then(&Node{Label: "check NOT NULL", Columns: n.Columns, computed: n.Refs(),
 			Operator: func(operators.Env) operators.Operator { return operators.NewNotNull(table, names) }})
 	}
 	node := &Node{Label: fmt.Sprintf("write %s: %s", table, sink), Columns: n.Columns, Sink: sink, Output: &output, Pin: output.Pin, Exchange: Gather,

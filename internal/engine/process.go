@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/tap"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
@@ -25,6 +26,7 @@ type Process struct {
 	ctx     context.Context
 	options Options
 	compile func(*messages.JobSpec) (*dataflow.Job, error)
+	taps    tap.Set
 
 	mutex       sync.Mutex
 	supervisors map[string]*supervisor // By job name.
