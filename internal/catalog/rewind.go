@@ -21,6 +21,9 @@ func Find(record *messages.JobRecord, epoch uint64) *messages.Manifest {
 // snapshot is committed as a new epoch, in a generation that fences the one which may be running.
 func rewind(job *messages.Job, epoch uint64) error {
 	record := job.Record
+	if job.Withdrawal != nil { // The epoch that it became is no later, as far as output goes.
+		epoch = min(epoch, job.Withdrawal.Epoch)
+	}
 	target := Find(record, epoch)
 	if target == nil {
 		return ErrNoEpoch

@@ -44,8 +44,11 @@ func (g *generation) run() actors.Outcome {
 	} else if outcome.Finished {
 		end.State = messages.JobState_FINISHED
 	}
-	if _, err := g.apply(&messages.Command{Change: &messages.Command_End_{End: end}}); errors.As(err, new(storageError)) {
+	after, err := g.apply(&messages.Command{Change: &messages.Command_End_{End: end}})
+	if errors.As(err, new(storageError)) {
 		outcome.Err = cmp.Or(outcome.Err, err)
+	} else if after = cmp.Or(after, g.supervisor.job()); after.GetState() == messages.JobState_PAUSED && g.ctx.Err() == nil {
+		g.options.Log.Info(fmt.Sprintf("job %s is paused at epoch %d, until it is resumed or updated", g.supervisor.name, after.Record.Committed.GetEpoch()))
 	}
 	return outcome
 }
