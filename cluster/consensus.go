@@ -6,15 +6,16 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/millrace-engine/millrace/cluster/internal/raftstore"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
@@ -34,7 +35,6 @@ type consensus struct {
 
 type raftInstance struct {
 	*raft.Raft
-	logs *raftboltdb.BoltStore
 
 	answering sync.RWMutex // Read-held by each wait.
 	halted    bool
@@ -95,27 +95,23 @@ func (c *consensus) start(alone bool) error {
 	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = 5*time.Second, 128, 128
 	config.ShutdownOnRemove = false
 	config.Logger = hclog.FromStandardLogger(slog.NewLogLogger(c.node.log.Handler(), slog.LevelDebug), &hclog.LoggerOptions{Name: "raft"})
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(c.dir(), 2, config.Logger)
+	store, err := raftstore.Open(c.dir())
 	if err != nil {
-		return err
-	}
-	logs, err := raftboltdb.NewBoltStore(filepath.Join(c.dir(), "log.db"))
-	if err != nil {
-		return err
+		return fmt.Errorf("opening the catalog in %s: %w", c.dir(), err)
 	}
 	transport := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: c.streams.layer(), MaxPool: 3, Timeout: 2 * time.Second, Logger: config.Logger})
 	only := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: transport.LocalAddr()}}}
-	if existing, _ := raft.HasExistingState(logs, logs, snapshots); alone && existing {
-		err = raft.RecoverCluster(config, &machine{changed: &c.node.changed}, logs, logs, snapshots, transport, only)
+	if existing, _ := raft.HasExistingState(store, store, store); alone && existing {
+		err = raft.RecoverCluster(config, &machine{changed: &c.node.changed}, store, store, store, transport, only)
 	} else if alone || c.record.Load().Founder && !existing {
-		err = raft.BootstrapCluster(config, logs, logs, snapshots, transport, only)
+		err = raft.BootstrapCluster(config, store, store, store, transport, only)
 	}
-	instance := &raftInstance{logs: logs}
+	instance := new(raftInstance)
 	if c.machine.catalog.Store(nil); err == nil {
-		instance.Raft, err = raft.NewRaft(config, c.machine, logs, logs, snapshots, transport)
+		instance.Raft, err = raft.NewRaft(config, c.machine, store, patientTerms{store, c.node}, store, transport)
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("opening the catalog in %s: %w", c.dir(), err), transport.Close(), logs.Close())
+		return errors.Join(fmt.Errorf("opening the catalog in %s: %w", c.dir(), err), transport.Close())
 	}
 	// The filter is all that is wanted of the observer: it is called for each change of state or leader.
 	instance.RegisterObserver(raft.NewObserver(nil, false, func(*raft.Observation) bool {
@@ -126,6 +122,25 @@ func (c *consensus) start(alone bool) error {
 	return nil
 }
 
+// patientTerms waits for the disk to take a term, since Raft panics if it is told that one was not saved. To the others,
+// the node is then paused.
+type patientTerms struct {
+	raft.StableStore
+	node *Node
+}
+
+func (p patientTerms) SetUint64(key []byte, term uint64) error {
+	for delay := 100 * time.Millisecond; ; delay = min(2*delay, 5*time.Second) {
+		err := p.StableStore.SetUint64(key, term)
+		if err == nil {
+			return nil
+		}
+		if p.node.logFailure("the node cannot take part in the cluster until it can write", err); !sleep(p.node.ctx, delay) {
+			runtime.Goexit() // The node is closing, and Raft must not act on a term that a restart would forget.
+		}
+	}
+}
+
 func (c *consensus) halt() error {
 	instance := c.current.Load()
 	if instance == nil {
@@ -134,7 +149,7 @@ func (c *consensus) halt() error {
 	instance.answering.Lock()
 	instance.halted = true
 	instance.answering.Unlock()
-	return errors.Join(instance.Shutdown().Error(), instance.logs.Close())
+	return instance.Shutdown().Error()
 }
 
 func (c *consensus) serve() { c.node.loops.Go(c.streams.accept) }

@@ -1,30 +1,32 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
+	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 	"github.com/dustin/go-humanize"
 	"github.com/shirou/gopsutil/v4/disk"
-	"github.com/zeebo/xxh3"
-	"google.golang.org/protobuf/proto"
-
-	"github.com/millrace-engine/millrace/messages"
+	"google.golang.org/protobuf/types/known/emptypb"
 )
 
-// FormatVersion is the version of everything that a store holds.
-const FormatVersion = 1
-
-// Store is a folder of chunks and small records, in Badger. Every write is durable when it returns.
+// Store is a folder of records, and of chunks in Badger. Every write is durable when it returns.
 type Store struct {
+	Records
 	dir string
 	db  *badger.DB
+
+	failedSyncs syncWatcher
+	reserved    atomic.Int64 // The bytes of the writes that are under way.
 
 	// Badger refuses writes while it is made to compact, so those share this lock and reclaiming takes it whole.
 	writing sync.RWMutex
@@ -33,22 +35,22 @@ type Store struct {
 
 // Open opens or creates a store. Only one process can have it open.
 func Open(dir string) (*Store, error) {
-	s := &Store{dir: dir}
+	s := &Store{dir: dir, Records: Records(filepath.Join(dir, "records"))}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("the data directory must be a folder that can be written: %w", err)
 	}
-	if err := s.checkRoom(0); err != nil {
+	if err := cmp.Or(s.checkVersion(), s.checkRoom(0)); err != nil {
 		return nil, err
 	}
 	// A few large values, written once and seldom read, need none of Badger's caches and little of its tree.
-	settings := badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(true).
-		WithMemTableSize(8 << 20).WithNumMemtables(2).WithValueThreshold(4 << 10).WithValueLogFileSize(valueLogBytes).
+	settings := badger.DefaultOptions(dir).WithLogger(&s.failedSyncs).WithSyncWrites(true).
+		WithMemTableSize(memtableBytes).WithNumMemtables(2).WithValueThreshold(4 << 10).WithValueLogFileSize(valueLogBytes).
 		WithCompression(options.None).WithBlockCacheSize(0).WithNumCompactors(2).WithDetectConflicts(false).
 		WithMetricsEnabled(false).WithVerifyValueChecksum(true).WithChecksumVerificationMode(options.OnBlockRead)
 	var err error
 	// A kill can leave a memtable or a value log empty. Badger refuses such a file, but fills it in as it does so.
 	for range 4 {
-		if s.db, err = badger.Open(settings); err == nil || !strings.Contains(err.Error(), "Create a new file") {
+		if s.db, err = openBadger(settings); err == nil || !strings.Contains(err.Error(), "Create a new file") {
 			break
 		}
 	}
@@ -56,16 +58,68 @@ func Open(dir string) (*Store, error) {
 		return nil, fmt.Errorf("%s is in use by another process; stop that one, or use another data directory", dir)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("opening the snapshots in %s: %w", dir, err)
+		return nil, explainOpening(dir, err)
+	}
+	if _, err := OpenRecords(string(s.Records)); err != nil {
+		return nil, errors.Join(explainOpening(dir, err), s.db.Close())
 	}
 	s.garbage = valueLogBytes // An earlier process may have left some.
 	return s, nil
 }
 
-const valueLogBytes = 64 << 20
+const memtableBytes, valueLogBytes = 8 << 20, 64 << 20
 
-// Close closes the store.
-func (s *Store) Close() error { return s.db.Close() }
+// checkVersion comes before Badger, which would change the files of a later release.
+func (s *Store) checkVersion() error {
+	names, _ := s.RecordNames("")
+	if len(names) == 0 {
+		return nil
+	}
+	return s.LoadRecord(names[0], new(emptypb.Empty))
+}
+
+// openBadger survives the damage that makes Badger panic.
+func openBadger(settings badger.Options) (_ *badger.DB, err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return badger.Open(settings)
+}
+
+// explainOpening goes by the text, since Badger does not wrap its causes.
+func explainOpening(dir string, err error) error {
+	cause, _, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n") // A stack can follow.
+	for _, refusal := range []error{syscall.EACCES, syscall.EPERM, syscall.EROFS} {
+		if strings.Contains(err.Error(), refusal.Error()) {
+			return fmt.Errorf("the data directory must be a folder that can be written: %s: %w", dir, refusal)
+		}
+	}
+	return fmt.Errorf("opening the snapshots in %s: %s\nIf they are damaged: %s", dir, cause, damageAdvice)
+}
+
+// syncWatcher is a logger that counts the syncs of the value log that fail, which Badger reports in no other way.
+type syncWatcher struct{ atomic.Int64 }
+
+func (w *syncWatcher) Errorf(format string, _ ...any) {
+	if strings.Contains(strings.ToLower(format), "sync") {
+		w.Add(1)
+	}
+}
+
+func (*syncWatcher) Warningf(string, ...any) {}
+func (*syncWatcher) Infof(string, ...any)    {}
+func (*syncWatcher) Debugf(string, ...any)   {}
+
+// Close closes the store. That writes to it, so on a disk that is full it stays open, with nothing lost.
+func (s *Store) Close() error {
+	if usage, err := disk.Usage(s.dir); err == nil && usage.Free < memtableBytes {
+		return fmt.Errorf("the disk that holds %s is full", s.dir)
+	}
+	return s.db.Close()
+}
 
 // checkRoom comes before every write, because Badger maps its files and a full disk would kill the process.
 func (s *Store) checkRoom(bytes uint64) error {
@@ -86,9 +140,11 @@ func (s *Store) write(keys, values [][]byte) error {
 	}
 	s.writing.RLock()
 	defer s.writing.RUnlock()
-	if err := s.checkRoom(bytes); err != nil {
+	defer s.reserved.Add(-int64(bytes))
+	if err := s.checkRoom(uint64(s.reserved.Add(int64(bytes)))); err != nil {
 		return err
 	}
+	failedSyncs := s.failedSyncs.Load()
 	for len(keys) > 0 {
 		err := s.db.Update(func(txn *badger.Txn) error {
 			// A transaction is one sync, but must fit in a part of the memtable and in one file of the value log.
@@ -105,7 +161,10 @@ func (s *Store) write(keys, values [][]byte) error {
 			return fmt.Errorf("writing a snapshot to %s: %w", s.dir, err)
 		}
 	}
-	return s.syncDir()
+	if s.failedSyncs.Load() != failedSyncs {
+		return fmt.Errorf("writing a snapshot to %s: the disk failed to sync it", s.dir)
+	}
+	return syncDir(s.dir) // Badger does not make its new log files durable.
 }
 
 func setOrDelete(txn *badger.Txn, key, value []byte) error {
@@ -113,18 +172,6 @@ func setOrDelete(txn *badger.Txn, key, value []byte) error {
 		return txn.Delete(key)
 	}
 	return txn.Set(key, value)
-}
-
-// syncDir makes new log files durable, which Badger does not.
-func (s *Store) syncDir() error {
-	if runtime.GOOS == "windows" {
-		return nil // Folders cannot be synced there, and need not be.
-	}
-	dir, err := os.Open(s.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // read appends a key's value to dst. A key that is absent adds nothing.
@@ -143,48 +190,4 @@ func (s *Store) read(dst, key []byte) (_ []byte, found bool, _ error) {
 		return dst, false, nil
 	}
 	return dst, true, err
-}
-
-func recordKey(name string) []byte { return []byte("record/" + name) }
-
-// SaveRecord replaces a named record, atomically.
-func (s *Store) SaveRecord(name string, record proto.Message) error {
-	data, err := Seal(record)
-	if err != nil {
-		return err
-	}
-	return s.write([][]byte{recordKey(name)}, [][]byte{data})
-}
-
-// LoadRecord reads a named record, or leaves it as it is if there is none.
-func (s *Store) LoadRecord(name string, record proto.Message) error {
-	data, found, err := s.read(nil, recordKey(name))
-	if err == nil && found {
-		err = Unseal(data, record)
-	}
-	if err != nil {
-		return fmt.Errorf("reading the snapshots in %s: %w", s.dir, err)
-	}
-	return nil
-}
-
-// Seal encodes a record with the format's version and a checksum.
-func Seal(record proto.Message) ([]byte, error) {
-	data, err := proto.Marshal(record)
-	if err != nil {
-		return nil, err
-	}
-	return proto.Marshal(&messages.Sealed{FormatVersion: FormatVersion, Record: data, Checksum: xxh3.Hash(data)})
-}
-
-// Unseal decodes what Seal gave.
-func Unseal(data []byte, record proto.Message) error {
-	var sealed messages.Sealed
-	switch err := proto.Unmarshal(data, &sealed); {
-	case err != nil || sealed.FormatVersion == 0 || sealed.Checksum != xxh3.Hash(sealed.Record):
-		return errors.New("a record is damaged: it does not match its checksum")
-	case sealed.FormatVersion > FormatVersion:
-		return fmt.Errorf("they have format version %d, and this release reads up to %d; use a newer Millrace", sealed.FormatVersion, FormatVersion)
-	}
-	return proto.Unmarshal(sealed.Record, record)
 }
