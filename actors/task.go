@@ -73,7 +73,7 @@ func (t *taskActor) Receive(ctx actor.Context) {
 	t.stopwatch.start(t.counts)
 	defer func() { t.stopwatch.stop(t.counts, t.outlet.paused()) }()
 	if err := guarded(t.Label, func() error { return t.handle(ctx.Message()) }); err != nil {
-		t.failed = true
+		t.failed, err = true, t.job.Hide(err)
 		t.failures.Store(t.number, err)
 		t.report(&messages.Report{Event: messages.Report_FAILED, Failure: err.Error(), Permanent: IsPermanent(err)})
 	}

@@ -29,7 +29,7 @@ func (n *Node) survey(ctx context.Context, spec *messages.JobSpec, graph *datafl
 	proofs, clean, err := proveShared(graph)
 	defer clean()
 	if err != nil {
-		return survey{}, err
+		return survey{}, graph.Hide(err)
 	}
 	s := survey{answered: n.available(), objections: map[string]string{}}
 	request := &messages.ProbeRequest{Spec: spec, Paths: proofs}
@@ -46,7 +46,7 @@ func (n *Node) survey(ctx context.Context, spec *messages.JobSpec, graph *datafl
 		case m.Build != n.config.Build || reply.Objection == "" && reply.Plan != graph.Explain():
 			s.objections[id] = otherBuild
 		case reply.Objection != "":
-			s.objections[id] = reply.Objection
+			s.objections[id] = graph.Hide(errors.New(reply.Objection)).Error()
 		}
 	}
 	s.dropCutOff(n.id, replies)

@@ -21,13 +21,7 @@ func proveShared(job *dataflow.Job) (proofs []*messages.PathProof, clean func(),
 		}
 	}
 	for _, node := range job.Nodes {
-		var table any = node.Sink
-		if node.Scan != nil {
-			table = node.Scan.Source
-		} else if node.Side != nil {
-			table = node.Side.Job.Nodes[0].Scan.Source
-		}
-		onDisk, isOnDisk := table.(connectors.OnDisk)
+		onDisk, isOnDisk := node.Table().(connectors.OnDisk)
 		if !isOnDisk || node.Pin != "" {
 			continue
 		}

@@ -31,6 +31,12 @@ func (o *Options) expand(key, written string) string {
 // such as a table's String, is made from this.
 func (o *Options) Written(key string) string { return o.values[o.prefix+key] }
 
+// Hider is a [Source] or [Sink] whose errors can quote its options, such as a path or a host. The engine passes a job's
+// errors through Hide, which is [Options.Hide].
+type Hider interface {
+	Hide(err error) error
+}
+
 // Hide returns err with whatever the options took from the environment put back as it was written. Any goroutine
 // can call it.
 func (o *Options) Hide(err error) error {

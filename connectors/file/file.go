@@ -28,6 +28,7 @@ func Connector(stores ...Store) connectors.Connector {
 
 // settings are a table's options. One table can be both read and written, so both sides ask for all of them.
 type settings struct {
+	connectors.Hider
 	written string // The 'path' option, as it was given.
 	path    string // The same with no scheme, and no bucket.
 	dir     baseDir
@@ -65,6 +66,7 @@ func readSettings(table connectors.Table, stores []Store) (s settings, err error
 	options := table.Options
 	path := options.Required("path")
 	s = settings{
+		Hider:       options,
 		written:     options.Written("path"),
 		dir:         baseDir(table.Dir),
 		filter:      options.Pattern("source.path.regex-pattern"),

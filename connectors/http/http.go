@@ -26,6 +26,7 @@ const minTokenLength = 16
 func Connector() connectors.Connector { return connectors.Connector{Name: "http", Source: newSource} }
 
 type source struct {
+	connectors.Hider
 	address, path    string
 	written          string // Both, as the options have them.
 	token            string
@@ -42,6 +43,7 @@ func newSource(table connectors.Table) (_ connectors.Source, err error) {
 	options.Required("port")
 	host, port, format := options.String("hostname", "127.0.0.1"), options.Int("port", 0), textchunk.FormatOf(table)
 	s := &source{
+		Hider:   options,
 		address: net.JoinHostPort(host, strconv.FormatInt(port, 10)), path: options.String("path", "/"),
 		written: cmp.Or(options.Written("hostname"), host) + ":" + options.Written("port") + options.Written("path"),
 		token:   options.String("token", ""), formatName: format.Name,

@@ -17,7 +17,7 @@ const (
 )
 
 func newReader(s *source, conn net.Conn, request connectors.ReadRequest) connectors.Reader {
-	return textchunk.NewLive(s.address, s.format, request, func(ctx context.Context, live *textchunk.Live) error {
+	return textchunk.NewLive(s.written, s.format, request, func(ctx context.Context, live *textchunk.Live) error {
 		return s.receiveAll(ctx, live, conn, request.Once)
 	})
 }

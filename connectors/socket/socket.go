@@ -20,6 +20,7 @@ const dialTimeout = 10 * time.Second
 func Connector() connectors.Connector { return connectors.Connector{Name: "socket", Source: newSource} }
 
 type source struct {
+	connectors.Hider
 	address    string
 	written    string // The address, as the options have it.
 	port       int64
@@ -32,7 +33,7 @@ func newSource(table connectors.Table) (connectors.Source, error) {
 	options := table.Options
 	host := options.Required("hostname")
 	options.Required("port")
-	s := &source{port: options.Int("port", 0), reconnect: options.Bool("reconnect", false)}
+	s := &source{Hider: options, port: options.Int("port", 0), reconnect: options.Bool("reconnect", false)}
 	if s.port < 1 || s.port > math.MaxUint16 {
 		options.Fail("port", "is %d, and must be from 1 to %d", s.port, math.MaxUint16)
 	}
