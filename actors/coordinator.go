@@ -183,7 +183,7 @@ func (c *coordinator) act(action snapshot.Action) (acted bool) {
 	case snapshot.BeginEpoch:
 		c.epochTimer.Stop()
 		c.began, c.capture = time.Now(), 0
-		c.tell(c.protocol.Barrier(), Source)
+		c.tell(c.protocol.Barrier(), Sink, Source)
 	case snapshot.Commit:
 		c.manifest = c.protocol.Manifest()
 		c.manifest.TakenAtMillis = c.began.UnixMilli()
@@ -191,7 +191,8 @@ func (c *coordinator) act(action snapshot.Action) (acted bool) {
 		c.write(c.Catalog.Commit)
 	case snapshot.Publish:
 		failpoint.Reach("after-commit")
-		c.tell(&messages.Publish{Epoch: c.manifest.Epoch}, Sink, Source)
+		unsafe := c.host.Chunks == nil && Sum(c.observer.epoch.Tasks).WaitingRows > 0
+		c.tell(&messages.Publish{Epoch: c.manifest.Epoch, Unsafe: unsafe}, Sink, Source)
 	case snapshot.RecordPublished:
 		c.write(c.Catalog.Published)
 	case snapshot.EndEpoch:

@@ -73,5 +73,6 @@ func (p *partition) measure() {
 
 func (s *sink) measure() {
 	s.partition.measure()
+	s.counts.WaitingRows = uint64(s.waiting.len())
 	s.excerpt.restart(s.Generation)
 }

@@ -13,12 +13,14 @@ import (
 // watermarks. What it holds is bounded by the senders' credits.
 type inlet struct {
 	*Generation
-	inputs   []input
-	queue    []delivery
-	held     []delivery // What came after a barrier that other inputs have yet to send.
-	aligned  int
-	ended    int
-	frontier *windowing.Frontier
+	inputs    []input
+	queue     []delivery
+	held      []delivery // What came after a barrier that other inputs have yet to send.
+	aligned   int
+	ended     int
+	exhausted int
+	rows      int // In the queue, or held.
+	frontier  *windowing.Frontier
 }
 
 type input struct {
@@ -57,12 +59,14 @@ func (in *inlet) accept(d delivery) error {
 	}
 	if d.batch != nil {
 		d.batch.Input = in.inputs[d.Input].place
+		in.rows += d.batch.Len
 	}
 	in.queue = append(in.queue, d)
 	return nil
 }
 
-// next returns rows or a watermark or both, or a barrier once every input has sent it.
+// next returns rows or a watermark or both, or else a barrier or the word that input is exhausted, once every input
+// has sent it.
 func (in *inlet) next() (d delivery, ok bool) {
 	for len(in.queue) > 0 {
 		d, in.queue[0], in.queue = in.queue[0], delivery{}, in.queue[1:]
@@ -74,7 +78,14 @@ func (in *inlet) next() (d delivery, ok bool) {
 				in.unblock()
 				return d, true
 			}
+		case d.Exhausted:
+			if in.exhausted++; in.exhausted == len(in.inputs) {
+				return d, true
+			}
 		default:
+			if d.batch != nil {
+				in.rows -= d.batch.Len
+			}
 			return d, true
 		}
 	}

@@ -31,11 +31,15 @@ type outlet struct {
 	waiting  int
 	idle     bool
 	corked   bool
+	held     bool // It is paused whatever its credit.
 }
 
 // creditStep is the least credit that a receiver gives back, and so a channel's reserved minimum: with less than
 // that in flight, a batch of any size passes.
 const creditStep = 32 << 10
+
+// batchOverhead is what a batch costs beyond its rows.
+const batchOverhead = 512
 
 type channel struct {
 	edge     *edge
@@ -72,15 +76,14 @@ func (g *Generation) channelBytes() uint64 {
 	return uint64(min(max(g.host.MemoryBytes/16/int64(channels), least), most))
 }
 
-func (o *outlet) paused() bool { return o.waiting > 0 }
+func (o *outlet) paused() bool { return o.waiting > 0 || o.held }
 
 // rows sends a pooled batch.
 func (o *outlet) rows(output int, b *column.Batch) {
-	const overhead = 512
 	if o.channels[output].edge.node != nil {
 		o.counts.RowsOut += uint64(b.Len)
 	}
-	o.enqueue(&o.channels[output], delivery{&messages.Delivery{Cost: uint64(b.Size() + overhead)}, b})
+	o.enqueue(&o.channels[output], delivery{&messages.Delivery{Cost: uint64(b.Size() + batchOverhead)}, b})
 }
 
 // watermark sends a watermark on each channel of an edge, if it is news. Most sinks wait only for the end.
@@ -109,7 +112,7 @@ func (o *outlet) setIdle(idle bool) {
 
 func (o *outlet) sendWatermark(c *channel) {
 	watermark := &messages.Watermark{Millis: c.watermark, Idle: o.idle}
-	if last := len(c.queue) - 1; last >= 0 && c.queue[last].Barrier == nil {
+	if last := len(c.queue) - 1; last >= 0 && c.queue[last].Barrier == nil && !c.queue[last].Exhausted {
 		c.queue[last].Watermark = watermark
 	} else {
 		o.enqueue(c, delivery{Delivery: &messages.Delivery{Watermark: watermark}})
@@ -129,6 +132,12 @@ func (o *outlet) together(send func()) {
 func (o *outlet) barrier(barrier *messages.Barrier) {
 	for i := range o.channels {
 		o.enqueue(&o.channels[i], delivery{Delivery: &messages.Delivery{Barrier: barrier}})
+	}
+}
+
+func (o *outlet) exhausted() {
+	for i := range o.channels {
+		o.enqueue(&o.channels[i], delivery{Delivery: &messages.Delivery{Exhausted: true}})
 	}
 }
 

@@ -21,7 +21,7 @@ type partition struct {
 	keyed   []*spill.Operator // Those of the steps that have state.
 	letters *deadLetters
 	// staged is how a sink adds its output to an epoch.
-	staged func(epoch uint64) (save func(*snapshot.Capture) []*messages.Part, err error)
+	staged func(*messages.Barrier) (save func(*snapshot.Capture) []*messages.Part, err error)
 
 	current   delivery // What the steps are working on.
 	watermark int64
@@ -29,6 +29,7 @@ type partition struct {
 	ticking   bool // A tick is on its way.
 	stamps    bool // Its watermark follows the clock, so it is never idle.
 	stirred   bool // The steps are owed a signal, for rows or a tick since the last.
+	exhausted bool // All that the sources had has come.
 	over      bool // The last barrier has passed.
 }
 
@@ -79,15 +80,20 @@ func (p *partition) keepTicking() {
 
 func (p *partition) work() error {
 	for !p.over {
-		done, err := p.steps[0].drain(p.outlet)
-		if p.letters.flush(p.outlet, p.counts); !done {
-			return err
-		}
-		if busy, err := p.proceed(); !busy || err != nil {
+		if busy, err := p.step(); !busy || err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// step sends the output that is in hand, and then proceeds.
+func (p *partition) step() (busy bool, err error) {
+	done, err := p.steps[0].drain(p.outlet)
+	if p.letters.flush(p.outlet, p.counts); !done {
+		return false, err
+	}
+	return p.proceed()
 }
 
 // proceed takes the next step with the delivery in hand, or starts on another. All earlier output has been sent.
@@ -105,7 +111,10 @@ func (p *partition) proceed() (busy bool, err error) {
 	case d.GetBarrier() != nil:
 		p.current, p.over = delivery{}, d.Barrier.Last
 		p.outlet.barrier(d.Barrier)
-		return true, p.save(d.Barrier.Epoch)
+		return true, p.save(d.Barrier)
+	case d.GetExhausted():
+		p.current, p.exhausted = delivery{}, true
+		p.outlet.exhausted()
 	default:
 		return p.begin()
 	}
@@ -147,17 +156,17 @@ func (p *partition) signal(flush bool) {
 	p.steps[0].advance(operators.Signal{Watermark: p.watermark, Flush: flush})
 }
 
-func (p *partition) save(epoch uint64) (err error) {
+func (p *partition) save(barrier *messages.Barrier) (err error) {
 	var saveOutput func(*snapshot.Capture) []*messages.Part
 	if p.staged != nil {
-		if saveOutput, err = p.staged(epoch); err != nil {
+		if saveOutput, err = p.staged(barrier); err != nil {
 			return err
 		}
 	}
 	for _, keyed := range p.keyed {
 		p.flushCost += keyed.FlushCost()
 	}
-	return p.capture(epoch, func(capture *snapshot.Capture) (parts []*messages.Part, _ error) {
+	return p.capture(barrier.Epoch, func(capture *snapshot.Capture) (parts []*messages.Part, _ error) {
 		for _, keyed := range p.keyed {
 			saved, err := keyed.Save(capture)
 			if err != nil {

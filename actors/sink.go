@@ -17,17 +17,14 @@ import (
 // coordinator says that the epoch has committed.
 type sink struct {
 	partition
+	feeding
 	node       *dataflow.Node
 	writer     connectors.Writer
 	parts      [][]byte // Staged, and not yet published.
 	written    bool
-	crowded    bool
 	excerpt    excerpt
 	stagedRows uint64
 }
-
-// maxHeldBytes is how much output a sink keeps in memory before it asks for an early epoch.
-const maxHeldBytes = 32 << 20
 
 func (s *sink) open() (err error) {
 	s.node, s.staged = s.stage.Nodes[len(s.stage.Nodes)-1], s.stageEpoch
@@ -49,9 +46,13 @@ func (s *sink) open() (err error) {
 	if s.writer, err = destination.Open(s.ctx, request); err != nil {
 		return err
 	}
+	if err := s.restoreWaiting(); err != nil {
+		return err
+	}
+	s.chooseSpeed()
 	return s.openWith(func(node *dataflow.Node) operators.Operator {
 		if node == s.node {
-			return consumer(s.write)
+			return consumer(s.accept)
 		}
 		return nil
 	})
@@ -61,6 +62,19 @@ func (s *sink) open() (err error) {
 func (s *sink) restore(output bool) ([][]byte, error) {
 	parts := slices.DeleteFunc(s.saved(s.node.State), func(part *messages.Part) bool { return part.Output != output })
 	return snapshot.Items(s.ctx, s.host.Chunks, parts)
+}
+
+func (s *sink) restoreWaiting() error {
+	if s.waitingState(s.node) == "" {
+		return nil
+	}
+	items, err := snapshot.Items(s.ctx, s.host.Chunks, s.saved(s.waitingState(s.node)))
+	if err != nil {
+		return err
+	}
+	err = s.waiting.restore(items)
+	s.hold(s.waiting.bytes >= fewBytes)
+	return err
 }
 
 func (s *sink) write(b *column.Batch) error {
@@ -77,19 +91,26 @@ func (s *sink) write(b *column.Batch) error {
 	}
 	began := time.Now()
 	err := s.writer.Write(b)
-	s.counts.WriteNanos += int64(time.Since(began))
-	if holder, holds := s.writer.(connectors.Holder); holds && !s.crowded && holder.HeldBytes() > maxHeldBytes {
-		s.crowded = true
-		s.report(&messages.Report{Event: messages.Report_WANTS_EPOCH})
+	took := time.Since(began)
+	s.counts.WriteNanos, s.sinceMail, s.epochRows = s.counts.WriteNanos+int64(took), s.sinceMail+took, s.epochRows+b.Len
+	if s.writeSpeed != nil {
+		s.writeSpeed.wrote(b.Len, took)
+	}
+	if holder, holds := s.writer.(connectors.Holder); holds {
+		s.crowded = holder.HeldBytes() > maxHeldBytes
 	}
 	return err
 }
 
-func (s *sink) stageEpoch(epoch uint64) (func(*snapshot.Capture) []*messages.Part, error) {
-	s.crowded = false
+func (s *sink) stageEpoch(barrier *messages.Barrier) (func(*snapshot.Capture) []*messages.Part, error) {
+	if err := s.catchUp(barrier); err != nil {
+		return nil, err
+	}
+	s.hold(s.waiting.bytes >= fewBytes)
+	s.stagedEpoch, s.epochRows, s.crowded, s.asked = barrier.Epoch, 0, false, false
 	failpoint.Reach("before-stage")
 	began := time.Now()
-	carried, err := s.stageWriter(epoch)
+	carried, err := s.stageWriter(barrier.Epoch)
 	s.counts.WriteNanos += int64(time.Since(began))
 	s.stagedRows, s.counts.Carrying = s.counts.UnpublishedRows, len(carried) > 0
 	failpoint.Reach("after-stage")
@@ -101,6 +122,9 @@ func (s *sink) stageEpoch(epoch uint64) (func(*snapshot.Capture) []*messages.Par
 		}
 		if len(carried) > 0 { // Unlike output, this is still needed once the epoch is published.
 			parts = append(parts, &messages.Part{State: s.node.State, SinkNumber: number, Sections: []*messages.Section{capture.Items("carried", carried)}})
+		}
+		if s.waiting.len() > 0 {
+			parts = append(parts, &messages.Part{State: s.waitingState(s.node), Sections: s.waiting.save(capture)})
 		}
 		return parts
 	}, err
@@ -118,10 +142,18 @@ func (s *sink) stageWriter(epoch uint64) (carried [][]byte, err error) {
 }
 
 func (s *sink) receive(message any) error {
-	publish, isPublish := message.(*messages.Publish)
-	if !isPublish {
-		return s.partition.receive(message)
+	switch message := message.(type) {
+	case *messages.Publish:
+		return s.publish(message.Epoch)
+	case *messages.Barrier:
+		s.coming = message
+	case caughtUp:
+		s.yielded = false
 	}
+	return s.partition.receive(message)
+}
+
+func (s *sink) publish(epoch uint64) error {
 	began := time.Now()
 	if len(s.parts) > 0 {
 		failpoint.Reach("before-publish")
@@ -130,9 +162,12 @@ func (s *sink) receive(message any) error {
 		}
 		failpoint.Reach("after-publish")
 	}
-	s.counts.PublishNanos += int64(time.Since(began))
+	took := time.Since(began)
+	if s.counts.PublishNanos += int64(took); s.publishSpeed != nil && s.stagedRows > 0 {
+		s.publishSpeed.published(int(s.stagedRows), took)
+	}
 	s.parts, s.counts.UnpublishedRows = nil, s.counts.UnpublishedRows-s.stagedRows
-	s.report(&messages.Report{Event: messages.Report_PUBLISHED, Epoch: publish.Epoch})
+	s.report(&messages.Report{Event: messages.Report_PUBLISHED, Epoch: epoch})
 	return nil
 }
 

@@ -27,6 +27,7 @@ type source struct {
 	midChunk      bool    // Part of the oldest chunk's output has been sent.
 	floor         int64   // The watermark that has been sent.
 	barrier       *messages.Barrier
+	heldBy        map[uint32]bool   // The sinks that have too many rows waiting.
 	atBarrier     map[string][]byte // The positions, for a reader that commits them.
 	unanchored    bool              // No epoch has saved where the splits start.
 	positions     *messages.Section // As last saved; nil if they have moved since.
@@ -47,7 +48,7 @@ const sourceTickInterval = 200 * time.Millisecond
 func (s *source) open() error {
 	s.scan = s.stage.Head().Scan
 	s.splits, s.floor = newSplits(s.scan.Time != nil), windowing.Beginning
-	s.pacer = newPacer(s.taskActor)
+	s.pacer, s.heldBy = newPacer(s.taskActor), map[uint32]bool{}
 	suspect := windowing.Beginning
 	for _, node := range s.job.Nodes {
 		if watermark := s.restoredWatermark(node); watermark < windowing.End {
@@ -122,11 +123,15 @@ func (s *source) receive(message any) error {
 		s.barrier = message
 	case *messages.Pace:
 		s.pacer.hear(message)
+	case *messages.Hold:
+		if delete(s.heldBy, message.Sink); message.Held {
+			s.heldBy[message.Sink] = true
+		}
 	case epochWanted:
 		s.report(&messages.Report{Event: messages.Report_WANTS_EPOCH})
 	case *messages.Publish:
 		s.unanchored = false
-		return s.commit(message.Epoch)
+		return s.commit(message)
 	case tick:
 		s.watchSilence(time.Now())
 		s.tickAfter(sourceTickInterval)
@@ -163,6 +168,7 @@ func (s *source) work() error {
 			continue
 		}
 		s.dispatch()
+		s.outlet.held = len(s.heldBy) > 0 && !s.midChunk && !s.barrier.GetLast()
 		if len(s.working) == 0 || s.working[0].running || s.outlet.paused() {
 			break
 		}
@@ -272,6 +278,7 @@ func (s *source) exhaust() {
 	if s.exhausted = true; !s.plan.Once {
 		s.broadcast(windowing.End)
 	}
+	s.outlet.exhausted()
 	s.report(&messages.Report{Event: messages.Report_EXHAUSTED})
 }
 
@@ -317,13 +324,13 @@ func (s *source) sendBarrier() error {
 	})
 }
 
-func (s *source) commit(epoch uint64) error {
-	if committer, commits := s.reader.(connectors.Committer); commits {
+func (s *source) commit(publish *messages.Publish) error {
+	if committer, commits := s.reader.(connectors.Committer); commits && !publish.Unsafe {
 		if err := committer.Commit(s.atBarrier); err != nil {
 			return err
 		}
 	}
-	s.report(&messages.Report{Event: messages.Report_PUBLISHED, Epoch: epoch})
+	s.report(&messages.Report{Event: messages.Report_PUBLISHED, Epoch: publish.Epoch})
 	return nil
 }
 

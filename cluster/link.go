@@ -133,6 +133,8 @@ func wrap(to string, message any) *messages.Envelope {
 		envelope.Message = &messages.Envelope_Poll{Poll: message}
 	case *messages.Report:
 		envelope.Message = &messages.Envelope_Report{Report: message}
+	case *messages.Hold:
+		envelope.Message = &messages.Envelope_Hold{Hold: message}
 	case *messages.Pace:
 		envelope.Message = &messages.Envelope_Pace{Pace: message}
 	default:

@@ -349,6 +349,7 @@ type Envelope struct {
 	//	*Envelope_Poll
 	//	*Envelope_Report
 	//	*Envelope_Pace
+	//	*Envelope_Hold
 	Message       isEnvelope_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -470,6 +471,15 @@ func (x *Envelope) GetPace() *Pace {
 	return nil
 }
 
+func (x *Envelope) GetHold() *Hold {
+	if x != nil {
+		if x, ok := x.Message.(*Envelope_Hold); ok {
+			return x.Hold
+		}
+	}
+	return nil
+}
+
 type isEnvelope_Message interface {
 	isEnvelope_Message()
 }
@@ -506,6 +516,10 @@ type Envelope_Pace struct {
 	Pace *Pace `protobuf:"bytes,9,opt,name=pace,proto3,oneof"`
 }
 
+type Envelope_Hold struct {
+	Hold *Hold `protobuf:"bytes,15,opt,name=hold,proto3,oneof"`
+}
+
 func (*Envelope_Delivery) isEnvelope_Message() {}
 
 func (*Envelope_Credit) isEnvelope_Message() {}
@@ -521,6 +535,8 @@ func (*Envelope_Poll) isEnvelope_Message() {}
 func (*Envelope_Report) isEnvelope_Message() {}
 
 func (*Envelope_Pace) isEnvelope_Message() {}
+
+func (*Envelope_Hold) isEnvelope_Message() {}
 
 type ProbeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1039,7 +1055,7 @@ const file_millrace_cluster_proto_rawDesc = "" +
 	"\x02to\x18\x01 \x01(\tR\x02to\x12/\n" +
 	"\acluster\x18\x02 \x01(\v2\x15.millrace.AffiliationR\acluster\"9\n" +
 	"\x05Frame\x120\n" +
-	"\tenvelopes\x18\x01 \x03(\v2\x12.millrace.EnvelopeR\tenvelopes\"\x82\x03\n" +
+	"\tenvelopes\x18\x01 \x03(\v2\x12.millrace.EnvelopeR\tenvelopes\"\xa8\x03\n" +
 	"\bEnvelope\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to\x120\n" +
 	"\bdelivery\x18\x02 \x01(\v2\x12.millrace.DeliveryH\x00R\bdelivery\x12*\n" +
@@ -1049,7 +1065,8 @@ const file_millrace_cluster_proto_rawDesc = "" +
 	"\apublish\x18\x06 \x01(\v2\x11.millrace.PublishH\x00R\apublish\x12$\n" +
 	"\x04poll\x18\a \x01(\v2\x0e.millrace.PollH\x00R\x04poll\x12*\n" +
 	"\x06report\x18\b \x01(\v2\x10.millrace.ReportH\x00R\x06report\x12$\n" +
-	"\x04pace\x18\t \x01(\v2\x0e.millrace.PaceH\x00R\x04paceB\t\n" +
+	"\x04pace\x18\t \x01(\v2\x0e.millrace.PaceH\x00R\x04pace\x12$\n" +
+	"\x04hold\x18\x0f \x01(\v2\x0e.millrace.HoldH\x00R\x04holdB\t\n" +
 	"\amessage\"\x88\x01\n" +
 	"\fProbeRequest\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.millrace.JobSpecR\x04spec\x12)\n" +
@@ -1145,16 +1162,17 @@ var file_millrace_cluster_proto_goTypes = []any{
 	(*Poll)(nil),            // 19: millrace.Poll
 	(*Report)(nil),          // 20: millrace.Report
 	(*Pace)(nil),            // 21: millrace.Pace
-	(*JobSpec)(nil),         // 22: millrace.JobSpec
-	(*Plan)(nil),            // 23: millrace.Plan
-	(*Placement)(nil),       // 24: millrace.Placement
-	(*ChunkRef)(nil),        // 25: millrace.ChunkRef
-	(*emptypb.Empty)(nil),   // 26: google.protobuf.Empty
-	(*WithdrawRequest)(nil), // 27: millrace.WithdrawRequest
-	(*Command)(nil),         // 28: millrace.Command
-	(*WithdrawReply)(nil),   // 29: millrace.WithdrawReply
-	(*JobList)(nil),         // 30: millrace.JobList
-	(*Job)(nil),             // 31: millrace.Job
+	(*Hold)(nil),            // 22: millrace.Hold
+	(*JobSpec)(nil),         // 23: millrace.JobSpec
+	(*Plan)(nil),            // 24: millrace.Plan
+	(*Placement)(nil),       // 25: millrace.Placement
+	(*ChunkRef)(nil),        // 26: millrace.ChunkRef
+	(*emptypb.Empty)(nil),   // 27: google.protobuf.Empty
+	(*WithdrawRequest)(nil), // 28: millrace.WithdrawRequest
+	(*Command)(nil),         // 29: millrace.Command
+	(*WithdrawReply)(nil),   // 30: millrace.WithdrawReply
+	(*JobList)(nil),         // 31: millrace.JobList
+	(*Job)(nil),             // 32: millrace.Job
 }
 var file_millrace_cluster_proto_depIdxs = []int32{
 	1,  // 0: millrace.NodeRecord.cluster:type_name -> millrace.Affiliation
@@ -1169,54 +1187,55 @@ var file_millrace_cluster_proto_depIdxs = []int32{
 	19, // 9: millrace.Envelope.poll:type_name -> millrace.Poll
 	20, // 10: millrace.Envelope.report:type_name -> millrace.Report
 	21, // 11: millrace.Envelope.pace:type_name -> millrace.Pace
-	22, // 12: millrace.ProbeRequest.spec:type_name -> millrace.JobSpec
-	7,  // 13: millrace.ProbeRequest.paths:type_name -> millrace.PathProof
-	2,  // 14: millrace.ProbeRequest.peers:type_name -> millrace.Member
-	22, // 15: millrace.Deployment.spec:type_name -> millrace.JobSpec
-	23, // 16: millrace.Deployment.plan:type_name -> millrace.Plan
-	24, // 17: millrace.Deployment.placement:type_name -> millrace.Placement
-	2,  // 18: millrace.Deployment.members:type_name -> millrace.Member
-	25, // 19: millrace.ChunkSet.refs:type_name -> millrace.ChunkRef
-	1,  // 20: millrace.Description.cluster:type_name -> millrace.Affiliation
-	4,  // 21: millrace.Peer.Link:input_type -> millrace.Frame
-	6,  // 22: millrace.Peer.Probe:input_type -> millrace.ProbeRequest
-	9,  // 23: millrace.Peer.Deploy:input_type -> millrace.Deployment
-	10, // 24: millrace.Peer.Check:input_type -> millrace.GenerationRef
-	10, // 25: millrace.Peer.Retire:input_type -> millrace.GenerationRef
-	11, // 26: millrace.Peer.PutChunks:input_type -> millrace.ChunkSet
-	11, // 27: millrace.Peer.GetChunk:input_type -> millrace.ChunkSet
-	26, // 28: millrace.Peer.Describe:input_type -> google.protobuf.Empty
-	27, // 29: millrace.Peer.Withdraw:input_type -> millrace.WithdrawRequest
-	26, // 30: millrace.Peer.TakeOver:input_type -> google.protobuf.Empty
-	26, // 31: millrace.Peer.Dismiss:input_type -> google.protobuf.Empty
-	26, // 32: millrace.Control.ListJobs:input_type -> google.protobuf.Empty
-	13, // 33: millrace.Control.GetJob:input_type -> millrace.Name
-	22, // 34: millrace.Control.Admit:input_type -> millrace.JobSpec
-	28, // 35: millrace.Control.Apply:input_type -> millrace.Command
-	13, // 36: millrace.Control.TakeEpoch:input_type -> millrace.Name
-	13, // 37: millrace.Control.Leave:input_type -> millrace.Name
-	26, // 38: millrace.Peer.Link:output_type -> google.protobuf.Empty
-	8,  // 39: millrace.Peer.Probe:output_type -> millrace.ProbeReply
-	26, // 40: millrace.Peer.Deploy:output_type -> google.protobuf.Empty
-	26, // 41: millrace.Peer.Check:output_type -> google.protobuf.Empty
-	26, // 42: millrace.Peer.Retire:output_type -> google.protobuf.Empty
-	26, // 43: millrace.Peer.PutChunks:output_type -> google.protobuf.Empty
-	11, // 44: millrace.Peer.GetChunk:output_type -> millrace.ChunkSet
-	12, // 45: millrace.Peer.Describe:output_type -> millrace.Description
-	29, // 46: millrace.Peer.Withdraw:output_type -> millrace.WithdrawReply
-	26, // 47: millrace.Peer.TakeOver:output_type -> google.protobuf.Empty
-	26, // 48: millrace.Peer.Dismiss:output_type -> google.protobuf.Empty
-	30, // 49: millrace.Control.ListJobs:output_type -> millrace.JobList
-	31, // 50: millrace.Control.GetJob:output_type -> millrace.Job
-	26, // 51: millrace.Control.Admit:output_type -> google.protobuf.Empty
-	31, // 52: millrace.Control.Apply:output_type -> millrace.Job
-	26, // 53: millrace.Control.TakeEpoch:output_type -> google.protobuf.Empty
-	26, // 54: millrace.Control.Leave:output_type -> google.protobuf.Empty
-	38, // [38:55] is the sub-list for method output_type
-	21, // [21:38] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	22, // 12: millrace.Envelope.hold:type_name -> millrace.Hold
+	23, // 13: millrace.ProbeRequest.spec:type_name -> millrace.JobSpec
+	7,  // 14: millrace.ProbeRequest.paths:type_name -> millrace.PathProof
+	2,  // 15: millrace.ProbeRequest.peers:type_name -> millrace.Member
+	23, // 16: millrace.Deployment.spec:type_name -> millrace.JobSpec
+	24, // 17: millrace.Deployment.plan:type_name -> millrace.Plan
+	25, // 18: millrace.Deployment.placement:type_name -> millrace.Placement
+	2,  // 19: millrace.Deployment.members:type_name -> millrace.Member
+	26, // 20: millrace.ChunkSet.refs:type_name -> millrace.ChunkRef
+	1,  // 21: millrace.Description.cluster:type_name -> millrace.Affiliation
+	4,  // 22: millrace.Peer.Link:input_type -> millrace.Frame
+	6,  // 23: millrace.Peer.Probe:input_type -> millrace.ProbeRequest
+	9,  // 24: millrace.Peer.Deploy:input_type -> millrace.Deployment
+	10, // 25: millrace.Peer.Check:input_type -> millrace.GenerationRef
+	10, // 26: millrace.Peer.Retire:input_type -> millrace.GenerationRef
+	11, // 27: millrace.Peer.PutChunks:input_type -> millrace.ChunkSet
+	11, // 28: millrace.Peer.GetChunk:input_type -> millrace.ChunkSet
+	27, // 29: millrace.Peer.Describe:input_type -> google.protobuf.Empty
+	28, // 30: millrace.Peer.Withdraw:input_type -> millrace.WithdrawRequest
+	27, // 31: millrace.Peer.TakeOver:input_type -> google.protobuf.Empty
+	27, // 32: millrace.Peer.Dismiss:input_type -> google.protobuf.Empty
+	27, // 33: millrace.Control.ListJobs:input_type -> google.protobuf.Empty
+	13, // 34: millrace.Control.GetJob:input_type -> millrace.Name
+	23, // 35: millrace.Control.Admit:input_type -> millrace.JobSpec
+	29, // 36: millrace.Control.Apply:input_type -> millrace.Command
+	13, // 37: millrace.Control.TakeEpoch:input_type -> millrace.Name
+	13, // 38: millrace.Control.Leave:input_type -> millrace.Name
+	27, // 39: millrace.Peer.Link:output_type -> google.protobuf.Empty
+	8,  // 40: millrace.Peer.Probe:output_type -> millrace.ProbeReply
+	27, // 41: millrace.Peer.Deploy:output_type -> google.protobuf.Empty
+	27, // 42: millrace.Peer.Check:output_type -> google.protobuf.Empty
+	27, // 43: millrace.Peer.Retire:output_type -> google.protobuf.Empty
+	27, // 44: millrace.Peer.PutChunks:output_type -> google.protobuf.Empty
+	11, // 45: millrace.Peer.GetChunk:output_type -> millrace.ChunkSet
+	12, // 46: millrace.Peer.Describe:output_type -> millrace.Description
+	30, // 47: millrace.Peer.Withdraw:output_type -> millrace.WithdrawReply
+	27, // 48: millrace.Peer.TakeOver:output_type -> google.protobuf.Empty
+	27, // 49: millrace.Peer.Dismiss:output_type -> google.protobuf.Empty
+	31, // 50: millrace.Control.ListJobs:output_type -> millrace.JobList
+	32, // 51: millrace.Control.GetJob:output_type -> millrace.Job
+	27, // 52: millrace.Control.Admit:output_type -> google.protobuf.Empty
+	32, // 53: millrace.Control.Apply:output_type -> millrace.Job
+	27, // 54: millrace.Control.TakeEpoch:output_type -> google.protobuf.Empty
+	27, // 55: millrace.Control.Leave:output_type -> google.protobuf.Empty
+	39, // [39:56] is the sub-list for method output_type
+	22, // [22:39] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_millrace_cluster_proto_init() }
@@ -1236,6 +1255,7 @@ func file_millrace_cluster_proto_init() {
 		(*Envelope_Poll)(nil),
 		(*Envelope_Report)(nil),
 		(*Envelope_Pace)(nil),
+		(*Envelope_Hold)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

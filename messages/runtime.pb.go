@@ -29,7 +29,7 @@ type Report_Event int32
 const (
 	Report_COUNTS      Report_Event = 0
 	Report_READY       Report_Event = 1 // Its state is restored.
-	Report_EXHAUSTED   Report_Event = 2 // A source has sent all that it will.
+	Report_EXHAUSTED   Report_Event = 2 // A source has sent all that it will, or a sink has written all that it was sent.
 	Report_HAS_OUTPUT  Report_Event = 3 // A sink has its first rows.
 	Report_CAPTURED    Report_Event = 4 // Its parts of the epoch are durable.
 	Report_PUBLISHED   Report_Event = 5
@@ -85,7 +85,7 @@ func (x Report_Event) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Report_Event.Descriptor instead.
 func (Report_Event) EnumDescriptor() ([]byte, []int) {
-	return file_millrace_runtime_proto_rawDescGZIP(), []int{9, 0}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // Plan is one generation of a job.
@@ -160,12 +160,13 @@ func (x *Plan) GetOnce() bool {
 // Delivery is one message of a channel between two tasks.
 type Delivery struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Input         uint32                 `protobuf:"varint,1,opt,name=input,proto3" json:"input,omitempty"`        // The receiver's number for the channel.
-	Sequence      uint64                 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`  // From 0, with no gaps.
-	Rows          []byte                 `protobuf:"bytes,3,opt,name=rows,proto3" json:"rows,omitempty"`           // An encoded batch. Within a process, the batch itself is sent instead.
-	Watermark     *Watermark             `protobuf:"bytes,4,opt,name=watermark,proto3" json:"watermark,omitempty"` // It follows the rows.
-	Barrier       *Barrier               `protobuf:"bytes,5,opt,name=barrier,proto3" json:"barrier,omitempty"`     // It comes alone.
-	Cost          uint64                 `protobuf:"varint,6,opt,name=cost,proto3" json:"cost,omitempty"`          // The credit that it took.
+	Input         uint32                 `protobuf:"varint,1,opt,name=input,proto3" json:"input,omitempty"`         // The receiver's number for the channel.
+	Sequence      uint64                 `protobuf:"varint,2,opt,name=sequence,proto3" json:"sequence,omitempty"`   // From 0, with no gaps.
+	Rows          []byte                 `protobuf:"bytes,3,opt,name=rows,proto3" json:"rows,omitempty"`            // An encoded batch. Within a process, the batch itself is sent instead.
+	Watermark     *Watermark             `protobuf:"bytes,4,opt,name=watermark,proto3" json:"watermark,omitempty"`  // It follows the rows.
+	Barrier       *Barrier               `protobuf:"bytes,5,opt,name=barrier,proto3" json:"barrier,omitempty"`      // It comes alone.
+	Cost          uint64                 `protobuf:"varint,6,opt,name=cost,proto3" json:"cost,omitempty"`           // The credit that it took.
+	Exhausted     bool                   `protobuf:"varint,7,opt,name=exhausted,proto3" json:"exhausted,omitempty"` // It comes alone, after all the rows that the sender's input gives.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -242,6 +243,13 @@ func (x *Delivery) GetCost() uint64 {
 	return 0
 }
 
+func (x *Delivery) GetExhausted() bool {
+	if x != nil {
+		return x.Exhausted
+	}
+	return false
+}
+
 type Watermark struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Millis        int64                  `protobuf:"zigzag64,1,opt,name=millis,proto3" json:"millis,omitempty"`
@@ -294,11 +302,13 @@ func (x *Watermark) GetIdle() bool {
 	return false
 }
 
-// Barrier divides what is in an epoch from what follows. The coordinator starts it at the sources.
+// Barrier divides what is in an epoch from what follows. The coordinator starts it at the sources, and
+// tells the sinks that it is coming.
 type Barrier struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Epoch         uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Last          bool                   `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"` // Nothing follows.
+	Last          bool                   `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`         // Nothing follows.
+	Finished      bool                   `protobuf:"varint,3,opt,name=finished,proto3" json:"finished,omitempty"` // It is the last because all input has been read and written.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -343,6 +353,13 @@ func (x *Barrier) GetEpoch() uint64 {
 func (x *Barrier) GetLast() bool {
 	if x != nil {
 		return x.Last
+	}
+	return false
+}
+
+func (x *Barrier) GetFinished() bool {
+	if x != nil {
+		return x.Finished
 	}
 	return false
 }
@@ -453,6 +470,59 @@ func (x *Pace) GetBacklog() int64 {
 	return 0
 }
 
+// Hold tells a source to send nothing more for now, or to go on, as a sink has many rows waiting or few.
+type Hold struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Sink          uint32                 `protobuf:"varint,1,opt,name=sink,proto3" json:"sink,omitempty"` // The task.
+	Held          bool                   `protobuf:"varint,2,opt,name=held,proto3" json:"held,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hold) Reset() {
+	*x = Hold{}
+	mi := &file_millrace_runtime_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hold) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hold) ProtoMessage() {}
+
+func (x *Hold) ProtoReflect() protoreflect.Message {
+	mi := &file_millrace_runtime_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hold.ProtoReflect.Descriptor instead.
+func (*Hold) Descriptor() ([]byte, []int) {
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Hold) GetSink() uint32 {
+	if x != nil {
+		return x.Sink
+	}
+	return 0
+}
+
+func (x *Hold) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
 // Start tells a task that all the others are ready.
 type Start struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -462,7 +532,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_millrace_runtime_proto_msgTypes[6]
+	mi := &file_millrace_runtime_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +544,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_runtime_proto_msgTypes[6]
+	mi := &file_millrace_runtime_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,20 +557,21 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_millrace_runtime_proto_rawDescGZIP(), []int{6}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{7}
 }
 
 // Publish tells a sink or a source that an epoch has committed.
 type Publish struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Epoch         uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Unsafe        bool                   `protobuf:"varint,2,opt,name=unsafe,proto3" json:"unsafe,omitempty"` // Some rows of it are neither written nor saved, so a source must be able to read them again.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Publish) Reset() {
 	*x = Publish{}
-	mi := &file_millrace_runtime_proto_msgTypes[7]
+	mi := &file_millrace_runtime_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -512,7 +583,7 @@ func (x *Publish) String() string {
 func (*Publish) ProtoMessage() {}
 
 func (x *Publish) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_runtime_proto_msgTypes[7]
+	mi := &file_millrace_runtime_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +596,7 @@ func (x *Publish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publish.ProtoReflect.Descriptor instead.
 func (*Publish) Descriptor() ([]byte, []int) {
-	return file_millrace_runtime_proto_rawDescGZIP(), []int{7}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Publish) GetEpoch() uint64 {
@@ -533,6 +604,13 @@ func (x *Publish) GetEpoch() uint64 {
 		return x.Epoch
 	}
 	return 0
+}
+
+func (x *Publish) GetUnsafe() bool {
+	if x != nil {
+		return x.Unsafe
+	}
+	return false
 }
 
 // Poll asks a task for its counts.
@@ -544,7 +622,7 @@ type Poll struct {
 
 func (x *Poll) Reset() {
 	*x = Poll{}
-	mi := &file_millrace_runtime_proto_msgTypes[8]
+	mi := &file_millrace_runtime_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +634,7 @@ func (x *Poll) String() string {
 func (*Poll) ProtoMessage() {}
 
 func (x *Poll) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_runtime_proto_msgTypes[8]
+	mi := &file_millrace_runtime_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +647,7 @@ func (x *Poll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Poll.ProtoReflect.Descriptor instead.
 func (*Poll) Descriptor() ([]byte, []int) {
-	return file_millrace_runtime_proto_rawDescGZIP(), []int{8}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{9}
 }
 
 // Report is what a task tells its coordinator.
@@ -591,7 +669,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_millrace_runtime_proto_msgTypes[9]
+	mi := &file_millrace_runtime_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -603,7 +681,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_runtime_proto_msgTypes[9]
+	mi := &file_millrace_runtime_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -616,7 +694,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_millrace_runtime_proto_rawDescGZIP(), []int{9}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Report) GetTask() uint32 {
@@ -724,7 +802,7 @@ type Counts struct {
 
 func (x *Counts) Reset() {
 	*x = Counts{}
-	mi := &file_millrace_runtime_proto_msgTypes[10]
+	mi := &file_millrace_runtime_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -736,7 +814,7 @@ func (x *Counts) String() string {
 func (*Counts) ProtoMessage() {}
 
 func (x *Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_runtime_proto_msgTypes[10]
+	mi := &file_millrace_runtime_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -749,7 +827,7 @@ func (x *Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counts.ProtoReflect.Descriptor instead.
 func (*Counts) Descriptor() ([]byte, []int) {
-	return file_millrace_runtime_proto_rawDescGZIP(), []int{10}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Counts) GetRowsRead() uint64 {
@@ -947,7 +1025,7 @@ type SlowestSplit struct {
 
 func (x *SlowestSplit) Reset() {
 	*x = SlowestSplit{}
-	mi := &file_millrace_runtime_proto_msgTypes[11]
+	mi := &file_millrace_runtime_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -959,7 +1037,7 @@ func (x *SlowestSplit) String() string {
 func (*SlowestSplit) ProtoMessage() {}
 
 func (x *SlowestSplit) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_runtime_proto_msgTypes[11]
+	mi := &file_millrace_runtime_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -972,7 +1050,7 @@ func (x *SlowestSplit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlowestSplit.ProtoReflect.Descriptor instead.
 func (*SlowestSplit) Descriptor() ([]byte, []int) {
-	return file_millrace_runtime_proto_rawDescGZIP(), []int{11}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SlowestSplit) GetId() string {
@@ -1015,7 +1093,7 @@ type Line struct {
 
 func (x *Line) Reset() {
 	*x = Line{}
-	mi := &file_millrace_runtime_proto_msgTypes[12]
+	mi := &file_millrace_runtime_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1105,7 @@ func (x *Line) String() string {
 func (*Line) ProtoMessage() {}
 
 func (x *Line) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_runtime_proto_msgTypes[12]
+	mi := &file_millrace_runtime_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1118,7 @@ func (x *Line) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Line.ProtoReflect.Descriptor instead.
 func (*Line) Descriptor() ([]byte, []int) {
-	return file_millrace_runtime_proto_rawDescGZIP(), []int{12}
+	return file_millrace_runtime_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Line) GetAtMillis() int64 {
@@ -1073,29 +1151,35 @@ const file_millrace_runtime_proto_rawDesc = "" +
 	"\x03job\x18\x01 \x01(\v2\x13.millrace.JobRecordR\x03job\x12 \n" +
 	"\vparallelism\x18\x02 \x01(\rR\vparallelism\x12\x18\n" +
 	"\areaders\x18\x03 \x01(\rR\areaders\x12\x12\n" +
-	"\x04once\x18\x04 \x01(\bR\x04once\"\xc4\x01\n" +
+	"\x04once\x18\x04 \x01(\bR\x04once\"\xe2\x01\n" +
 	"\bDelivery\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\rR\x05input\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x12\n" +
 	"\x04rows\x18\x03 \x01(\fR\x04rows\x121\n" +
 	"\twatermark\x18\x04 \x01(\v2\x13.millrace.WatermarkR\twatermark\x12+\n" +
 	"\abarrier\x18\x05 \x01(\v2\x11.millrace.BarrierR\abarrier\x12\x12\n" +
-	"\x04cost\x18\x06 \x01(\x04R\x04cost\"7\n" +
+	"\x04cost\x18\x06 \x01(\x04R\x04cost\x12\x1c\n" +
+	"\texhausted\x18\a \x01(\bR\texhausted\"7\n" +
 	"\tWatermark\x12\x16\n" +
 	"\x06millis\x18\x01 \x01(\x12R\x06millis\x12\x12\n" +
-	"\x04idle\x18\x02 \x01(\bR\x04idle\"3\n" +
+	"\x04idle\x18\x02 \x01(\bR\x04idle\"O\n" +
 	"\aBarrier\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\bR\x04last\"6\n" +
+	"\x04last\x18\x02 \x01(\bR\x04last\x12\x1a\n" +
+	"\bfinished\x18\x03 \x01(\bR\bfinished\"6\n" +
 	"\x06Credit\x12\x16\n" +
 	"\x06output\x18\x01 \x01(\rR\x06output\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x04R\x05bytes\"4\n" +
 	"\x04Pace\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12\x18\n" +
-	"\abacklog\x18\x02 \x01(\x12R\abacklog\"\a\n" +
-	"\x05Start\"\x1f\n" +
+	"\abacklog\x18\x02 \x01(\x12R\abacklog\".\n" +
+	"\x04Hold\x12\x12\n" +
+	"\x04sink\x18\x01 \x01(\rR\x04sink\x12\x12\n" +
+	"\x04held\x18\x02 \x01(\bR\x04held\"\a\n" +
+	"\x05Start\"7\n" +
 	"\aPublish\x12\x14\n" +
-	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\"\x06\n" +
+	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x16\n" +
+	"\x06unsafe\x18\x02 \x01(\bR\x06unsafe\"\x06\n" +
 	"\x04Poll\"\xdd\x03\n" +
 	"\x06Report\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12,\n" +
@@ -1182,7 +1266,7 @@ func file_millrace_runtime_proto_rawDescGZIP() []byte {
 }
 
 var file_millrace_runtime_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_millrace_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_millrace_runtime_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_millrace_runtime_proto_goTypes = []any{
 	(Report_Event)(0),    // 0: millrace.Report.Event
 	(*Plan)(nil),         // 1: millrace.Plan
@@ -1191,26 +1275,27 @@ var file_millrace_runtime_proto_goTypes = []any{
 	(*Barrier)(nil),      // 4: millrace.Barrier
 	(*Credit)(nil),       // 5: millrace.Credit
 	(*Pace)(nil),         // 6: millrace.Pace
-	(*Start)(nil),        // 7: millrace.Start
-	(*Publish)(nil),      // 8: millrace.Publish
-	(*Poll)(nil),         // 9: millrace.Poll
-	(*Report)(nil),       // 10: millrace.Report
-	(*Counts)(nil),       // 11: millrace.Counts
-	(*SlowestSplit)(nil), // 12: millrace.SlowestSplit
-	(*Line)(nil),         // 13: millrace.Line
-	(*JobRecord)(nil),    // 14: millrace.JobRecord
-	(*Part)(nil),         // 15: millrace.Part
+	(*Hold)(nil),         // 7: millrace.Hold
+	(*Start)(nil),        // 8: millrace.Start
+	(*Publish)(nil),      // 9: millrace.Publish
+	(*Poll)(nil),         // 10: millrace.Poll
+	(*Report)(nil),       // 11: millrace.Report
+	(*Counts)(nil),       // 12: millrace.Counts
+	(*SlowestSplit)(nil), // 13: millrace.SlowestSplit
+	(*Line)(nil),         // 14: millrace.Line
+	(*JobRecord)(nil),    // 15: millrace.JobRecord
+	(*Part)(nil),         // 16: millrace.Part
 }
 var file_millrace_runtime_proto_depIdxs = []int32{
-	14, // 0: millrace.Plan.job:type_name -> millrace.JobRecord
+	15, // 0: millrace.Plan.job:type_name -> millrace.JobRecord
 	3,  // 1: millrace.Delivery.watermark:type_name -> millrace.Watermark
 	4,  // 2: millrace.Delivery.barrier:type_name -> millrace.Barrier
 	0,  // 3: millrace.Report.event:type_name -> millrace.Report.Event
-	11, // 4: millrace.Report.counts:type_name -> millrace.Counts
-	15, // 5: millrace.Report.parts:type_name -> millrace.Part
-	11, // 6: millrace.Report.at_barrier:type_name -> millrace.Counts
-	13, // 7: millrace.Report.lines:type_name -> millrace.Line
-	12, // 8: millrace.Counts.slowest_split:type_name -> millrace.SlowestSplit
+	12, // 4: millrace.Report.counts:type_name -> millrace.Counts
+	16, // 5: millrace.Report.parts:type_name -> millrace.Part
+	12, // 6: millrace.Report.at_barrier:type_name -> millrace.Counts
+	14, // 7: millrace.Report.lines:type_name -> millrace.Line
+	13, // 8: millrace.Counts.slowest_split:type_name -> millrace.SlowestSplit
 	9,  // [9:9] is the sub-list for method output_type
 	9,  // [9:9] is the sub-list for method input_type
 	9,  // [9:9] is the sub-list for extension type_name
@@ -1224,14 +1309,14 @@ func file_millrace_runtime_proto_init() {
 		return
 	}
 	file_millrace_snapshot_proto_init()
-	file_millrace_runtime_proto_msgTypes[10].OneofWrappers = []any{}
+	file_millrace_runtime_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_millrace_runtime_proto_rawDesc), len(file_millrace_runtime_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

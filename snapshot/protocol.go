@@ -25,7 +25,7 @@ type Protocol struct {
 
 	phase    phase
 	waiting  map[int]bool // The tasks that the phase has yet to hear from.
-	reading  map[int]bool // The sources that are not exhausted.
+	reading  map[int]bool // The sources and sinks that are not exhausted.
 	due      bool
 	stopping bool
 	eager    bool // The first output starts an epoch, as it does after a failure.
@@ -68,7 +68,8 @@ func NewProtocol(job *messages.JobRecord, tasks int, sources, sinks []int) *Prot
 	// published. Skipping as many epochs keeps their numbers, by which sinks name output, from being used twice.
 	skipped := job.Generation - min(job.Generation, job.Committed.GetGeneration()+1)
 	p := &Protocol{tasks: tasks, ends: slices.Concat(sources, sinks), generation: job.Generation,
-		epoch: job.Committed.GetEpoch() + skipped, eager: job.Generation > 1, reading: setOf(sources)}
+		epoch: job.Committed.GetEpoch() + skipped, eager: job.Generation > 1}
+	p.reading = setOf(p.ends)
 	p.waitForAll()
 	return p
 }
@@ -162,7 +163,7 @@ func (p *Protocol) begin() Action {
 
 // Barrier returns the barrier of the epoch under way.
 func (p *Protocol) Barrier() *messages.Barrier {
-	return &messages.Barrier{Epoch: p.epoch, Last: p.last}
+	return &messages.Barrier{Epoch: p.epoch, Last: p.last, Finished: p.finished}
 }
 
 // Manifest returns the snapshot of the epoch under way.

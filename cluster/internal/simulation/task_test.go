@@ -76,6 +76,9 @@ func (t *task) open() {
 		}
 	}
 	t.report(messages.Report_READY, 0)
+	if t.number >= t.sink() { // A sink here is never behind, so the sources alone say when the job has finished.
+		t.report(messages.Report_EXHAUSTED, 0)
+	}
 }
 
 func (t *task) fetch(part *messages.Part) []int {
