@@ -14,7 +14,7 @@ export function Button({ icon, look = "", busy, disabled, children, ...rest }) {
 
 export function Field({ label, hint, value, onValue, options, ...rest }) {
   const id = useId();
-  const common = { id, value, onInput: (event) => onValue(event.target.value), "aria-describedby": hint && `${id}-hint`, ...rest };
+  const common = { id, value, onInput: (event) => onValue(event.target.value), "aria-describedby": hint ? `${id}-hint` : undefined, ...rest };
   return html`
     <div class="field">
       <label for=${id}>${label}</label>

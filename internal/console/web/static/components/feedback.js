@@ -42,5 +42,9 @@ export function Loading() {
 /** Draws a poll's data with the function that is its child. The frame already tells of a node that does not answer. */
 export function Loaded({ poll: { data, error }, children: draw }) {
   if (!data) return error ? html`<${Failure} error=${error} />` : html`<${Loading} />`;
-  return html`<${Failure} error=${error instanceof NoAnswer ? null : error} />${draw(data)}`;
+  return html`
+    <${Failure} error=${error instanceof NoAnswer ? null : error} />
+    ${data.notice && html`<${Notice} tone="warning">${data.notice}<//>`}
+    ${draw(data)}
+  `;
 }

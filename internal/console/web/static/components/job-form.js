@@ -8,14 +8,15 @@ import { Card } from "./layout.js";
 
 const kinds = ["SQL script", "Compiled-in job"];
 
-/** Returns a submission's fields, and the two parts of a form that edit them. */
-export function useJobForm({ draft, info, placeholder }) {
+/** Returns a submission's fields, and the two parts of a form that edit them. Job is the one to update, if any. */
+export function useJobForm({ job, info, placeholder }) {
+  const draft = job?.id ?? "new";
   const goJobs = info?.go_jobs ?? [];
-  const [kind, setKind] = useState(kinds[0]);
+  const [kind, setKind] = useState(kinds[job?.go_job ? 1 : 0]);
   const [script, setScript] = useDraft(draft);
   const [dir, setDir] = useDraft(`${draft}/dir`);
   const [parallelism, setParallelism] = useState("");
-  const [goJob, setGoJob] = useState(goJobs[0]);
+  const [goJob, setGoJob] = useState(job?.go_job ?? goJobs[0]);
   const [args, setArgs] = useState([["", ""]]);
   const verdict = useCheck({ script, dir });
   const isSql = kind === kinds[0];
@@ -32,12 +33,17 @@ export function useJobForm({ draft, info, placeholder }) {
       <${Card} title=${isSql ? "Script" : "Compiled-in job"} actions=${actions}>
         ${isSql
           ? html`<${Editor} label="Script" look="tall" value=${script} onValue=${setScript} verdict=${verdict} placeholder=${placeholder} />`
-          : html`<div class="body"><${Field} label="Job" options=${goJobs} value=${goJob} onValue=${setGoJob} /><${Arguments} args=${args} onValue=${setArgs} /></div>`}
+          : html`
+            <div class="body">
+              <${Field} label="Job" options=${goJobs} hint=${goJob === job?.go_job && "With no arguments, it keeps those that it has."} value=${goJob} onValue=${setGoJob} />
+              <${Arguments} args=${args} onValue=${setArgs} />
+            </div>
+          `}
       <//>
     `,
     settings: html`
-      <${Field} label="Parallelism" type="number" min="1" placeholder="Default" hint="Partitions of each keyed step." value=${parallelism} onValue=${setParallelism} />
-      <${Field} label="Folder" placeholder="Default" hint="Where relative paths start. It is absolute." value=${dir} onValue=${setDir} />
+      <${Field} label="Parallelism" type="number" min="1" placeholder=${job ? "As it is" : "Default"} hint="Partitions of each keyed step." value=${parallelism} onValue=${setParallelism} />
+      <${Field} label="Folder" placeholder=${job ? "As it is" : info?.dir} hint="Where relative paths start. It is absolute." value=${dir} onValue=${setDir} />
     `,
   };
 }

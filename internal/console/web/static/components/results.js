@@ -2,9 +2,9 @@
 import { html, useLayoutEffect, useRef, useState } from "../lib/preact.js";
 import { Table as TableIcon } from "../lib/icons.js";
 import { count, duration, plural } from "../core/format.js";
-import { maxRows } from "../core/rows.js";
+import { maxRows, sorted, textOf } from "../core/rows.js";
 import { Button, Segments } from "./controls.js";
-import { Badge, Empty, Failure } from "./feedback.js";
+import { Badge, Empty, Failure, Notice } from "./feedback.js";
 import { Card } from "./layout.js";
 
 const pageRows = 200;
@@ -28,9 +28,12 @@ export function Results({ result, children: hint }) {
 function Streamed({ result }) {
   const [view, setView] = useState(result.isTail ? "Changes" : "Table");
   const [page, setPage] = useState(null);
+  const [chosenOrder, setOrder] = useState(null);
   const isChanges = view === "Changes";
-  const all = isChanges ? result.changes : [...result.rows.values()];
-  const follows = page === null && ["running", "stopped"].includes(result.state) && (isChanges || !result.updates);
+  // Rows that change are in order from the start, which keeps each in its place.
+  const order = isChanges ? null : (chosenOrder ?? (result.updates ? { column: 0, sign: 1 } : null));
+  const all = isChanges ? result.changes : order ? sorted(result.rows, order) : [...result.rows];
+  const follows = page === null && !order && ["running", "stopped"].includes(result.state);
   const first = Math.max(0, follows ? all.length - pageRows : Math.min(page ?? 0, all.length - 1));
   const rows = all.slice(first, first + pageRows);
   const box = useFollowing(follows);
@@ -42,7 +45,12 @@ function Streamed({ result }) {
   return html`
     <${Card} title="Results" about=${summary(result, isChanges)} actions=${actions}>
       <${Failure} error=${result.error} />
-      ${rows.length > 0 && html`<div class="scroll rows" ref=${box} tabindex="0"><${Rows} columns=${result.columns} rows=${rows} hasOps=${isChanges} /></div>`}
+      ${result.notices.map((notice) => html`<${Notice} tone="warning">${notice}<//>`)}
+      ${rows.length > 0 && html`
+        <div class="scroll rows" ref=${box} tabindex="0">
+          <${Rows} columns=${result.columns} rows=${rows} hasOps=${isChanges} order=${order} onOrder=${setOrder} />
+        </div>
+      `}
       ${rows.length === 0 && !result.error && html`<${Empty} title=${result.state === "running" ? "Waiting for rows" : "No rows"} />`}
       ${all.length > pageRows && html`
         <footer>
@@ -59,28 +67,38 @@ function summary(result, isChanges) {
   return [
     isChanges ? plural(result.changeCount, "change") : plural(result.rows.size, "row"),
     !isChanges && result.forgotten > 0 && `only the latest ${count(maxRows)} are kept`,
+    result.missed > 0 && `${count(result.missed)} more came too fast to show`,
     result.truncated && "cut short at the limit",
-    result.epoch > 0 && `${result.isTail ? "since" : "as of"} epoch ${result.epoch}`,
+    result.isTail && result.columns.length > 0 && "since the tail began",
+    !result.isTail && result.epoch > 0 && `as of epoch ${result.epoch}`,
     duration((result.endedAt ?? Date.now()) - result.startedAt),
   ].filter(Boolean).join(" · ");
 }
 
 const lookOf = (column) => (/^(TINYINT|SMALLINT|INT|INTEGER|BIGINT|FLOAT|DOUBLE|DECIMAL)\b/.test(column.type) ? "number" : "");
 
-function Rows({ columns, rows, hasOps }) {
+function Rows({ columns, rows, hasOps, order, onOrder }) {
   const looks = columns.map(lookOf);
+  const heading = ({ name, type }, column) => {
+    const sign = order?.column === column ? order.sign : 0;
+    return html`
+      <th scope="col" class=${looks[column]} aria-sort=${["descending", "none", "ascending"][sign + 1]}>
+        <button type="button" disabled=${hasOps} onClick=${() => onOrder({ column, sign: -sign || 1 })}>${name}</button><small>${type}</small>
+      </th>
+    `;
+  };
   return html`
     <table aria-label="Results">
       <thead>
         <tr>
           ${hasOps && html`<th scope="col">Change</th>`}
-          ${columns.map((column, i) => html`<th scope="col" class=${looks[i]}>${column.name}<small>${column.type}</small></th>`)}
+          ${columns.map(heading)}
           <td class="filler" />
         </tr>
       </thead>
       <tbody>
         ${rows.map((row) => html`
-          <tr key=${row.changedAt ?? row.id} class=${row.changedAt ? "changed" : ""}>
+          <tr key=${row.id}>
             ${hasOps && html`<td class="op ${row.op.startsWith("+") ? "good" : "error"}">${row.op}</td>`}
             ${row.values.map((value, i) => html`<td class=${looks[i]}>${cell(value)}</td>`)}
             <td class="filler" />
@@ -93,5 +111,5 @@ function Rows({ columns, rows, hasOps }) {
 
 function cell(value) {
   if (value === null) return html`<i class="muted">NULL</i>`;
-  return html`<div>${typeof value === "string" ? value : JSON.stringify(value)}</div>`;
+  return html`<div>${textOf(value)}</div>`;
 }

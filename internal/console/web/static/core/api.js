@@ -54,9 +54,10 @@ async function call(method, path, { body, signal, token = sessionStorage.getItem
 /** Longer than a node waits for a leader, so that it can say that it has none. */
 const patienceMillis = 15_000;
 
+/** A reply that may be incomplete has the reason as its notice. */
 export async function get(path, signal) {
   const response = await call("GET", path, { signal: AbortSignal.any([signal, AbortSignal.timeout(patienceMillis)]) });
-  return response.json();
+  return Object.assign(await response.json(), { notice: response.headers.get("Millrace-Notice") });
 }
 
 export async function post(path, body, signal) {

@@ -9,51 +9,49 @@ const redrawMillis = 200;
 /** Result applies changes to a table. Past maxRows it forgets the oldest row. */
 class Result {
   columns = [];
-  rows = new Map(); // Each {id, values, text, changedAt}, by id, in the order of the table.
+  rows = new Set(); // Each {id, op, values, text}, in the order that they came.
   changes = [];
   changeCount = 0;
+  notices = [];
+  missed = 0;
   forgotten = 0;
-  updates = false;
-  #ids = new Map(); // The ids of the rows with a text.
-  #vacated = null; // The id of the row that an update has just taken back, whose place the new row takes.
+  #byText = new Map(); // The equal rows that a retraction can take.
 
   apply(op, values) {
-    const id = this.changeCount++;
-    const text = JSON.stringify(values);
-    if (this.changes.push({ id, op, values }) >= 2 * maxChanges) this.changes.splice(0, maxChanges);
-    if (op !== "+U") this.rows.delete(this.#vacated);
-    const place = op === "+U" ? (this.#vacated ?? id) : id;
-    this.#vacated = null;
-    this.updates ||= op !== "+I";
-    if (op === "-U") this.#vacated = this.#take(text);
-    else if (op === "-D") this.rows.delete(this.#take(text));
-    else this.#put({ id: place, values, text, changedAt: op === "+U" ? id : null });
-  }
-
-  /** Drops a row whose update never came, as when a filter took the new row out. */
-  settle() {
-    this.rows.delete(this.#vacated);
-  }
-
-  #put(row) {
-    this.rows.set(row.id, row);
-    if (!this.#ids.has(row.text)) this.#ids.set(row.text, new Set());
-    this.#ids.get(row.text).add(row.id);
+    const row = { id: this.changeCount++, op, values, text: JSON.stringify(values) };
+    if (this.changes.push(row) >= 2 * maxChanges) this.changes.splice(0, maxChanges);
+    if (op.startsWith("-")) return this.#remove(row.text);
+    this.rows.add(row);
+    if (!this.#byText.has(row.text)) this.#byText.set(row.text, []);
+    this.#byText.get(row.text).push(row);
     if (this.rows.size > maxRows) {
-      const [oldest] = this.rows.values();
-      this.rows.delete(this.#take(oldest.text));
+      const [oldest] = this.rows;
+      this.#remove(oldest.text);
       this.forgotten++;
     }
   }
 
-  #take(text) {
-    const ids = this.#ids.get(text);
-    if (!ids) return null;
-    const [id] = ids;
-    ids.delete(id);
-    if (ids.size === 0) this.#ids.delete(text);
-    return id;
+  #remove(text) {
+    const equal = this.#byText.get(text) ?? [];
+    this.rows.delete(equal.shift());
+    if (equal.length === 0) this.#byText.delete(text);
   }
+}
+
+const collator = new Intl.Collator("en");
+
+function compare(a, b) {
+  if (a === null || b === null) return (b === null) - (a === null);
+  const [x, y] = [a, b].map((value) => (JSON.isRawJSON(value) ? Number(value.rawJSON) : value));
+  return typeof x === "number" && typeof y === "number" ? x - y : collator.compare(textOf(x), textOf(y));
+}
+
+export const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** Returns rows in the order of one column, with ties settled by the others from left to right. */
+export function sorted(rows, { column, sign }) {
+  const inFull = (a, b) => a.reduce((order, value, i) => order || compare(value, b[i]), 0);
+  return [...rows].sort(({ values: a }, { values: b }) => sign * compare(a[column], b[column]) || inFull(a, b));
 }
 
 /** Keeps the digits of a number that a double would change, such as a large BIGINT or the DECIMAL 1.50. */
@@ -68,7 +66,9 @@ async function read(result, request, signal) {
       if (message.error) throw new Error(message.error);
       if (message.done) return Object.assign(result, { truncated: message.truncated });
       if (message.op) result.apply(message.op, message.row);
-      if (message.columns) Object.assign(result, { columns: message.columns, epoch: message.epoch });
+      if (message.columns) Object.assign(result, { columns: message.columns, epoch: message.epoch, updates: message.updating });
+      if (message.notice) result.notices.push(message.notice);
+      result.missed += message.missed ?? 0;
     }
     await pause(0); // A flood of rows must leave room for a click on Stop.
   }
@@ -91,7 +91,6 @@ export function useRows() {
     redraw();
     try {
       await read(result, request, controller.signal);
-      result.settle();
       result.state = "done";
     } catch (error) {
       Object.assign(result, controller.signal.aborted ? { state: "stopped" } : { state: "failed", error });

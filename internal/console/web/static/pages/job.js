@@ -38,7 +38,7 @@ export function JobPage({ name, tab, info }) {
   const current = tabs.find(({ id }) => id === tab) ?? tabs[0];
   return html`
     <${PageHeader} title=${name} parents=${parents} badge=${job && html`<${Badge} state=${job.state} />`}
-      about=${job && `Submitted ${moment(job.submitted_at_millis)} · generation ${job.generation}`}>
+      about=${job && `Submitted ${moment(job.submitted_at_millis)} · revision ${job.revision} · generation ${job.generation}`}>
       ${job && html`<${Actions} job=${job} />`}
     <//>
     <nav class="tabs" aria-label="Views of the job">

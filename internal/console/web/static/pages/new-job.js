@@ -10,7 +10,7 @@ import { go, link } from "../core/route.js";
 import { drafts } from "../core/store.js";
 
 export function NewJobPage({ info }) {
-  const form = useJobForm({ draft: "new", info, placeholder: "CREATE TABLE statements, and then one INSERT or one statement set" });
+  const form = useJobForm({ info, placeholder: "CREATE TABLE statements, and then one INSERT or one statement set" });
   const [name, setName] = useState("");
   const [savepoint, setSavepoint] = useState("");
   const { run, busy, error } = useAction();

@@ -54,7 +54,7 @@ function DeleteDialog({ job, onClose }) {
 }
 
 function RescaleDialog({ job, onClose }) {
-  const [parallelism, setParallelism] = useState("");
+  const [parallelism, setParallelism] = useState(job.parallelism || "");
   const act = () => post(jobPath(job.name, "rescale"), { parallelism: Number(parallelism) });
   return html`
     <${Dialog} title="Rescale ${job.name}" verb="Rescale" act=${act} onClose=${onClose}>

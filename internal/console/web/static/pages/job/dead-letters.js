@@ -3,20 +3,20 @@ import { CircleCheck } from "../../lib/icons.js";
 import { Empty, Loaded } from "../../components/feedback.js";
 import { Card, Table } from "../../components/layout.js";
 import { jobPath } from "../../core/api.js";
-import { sentence } from "../../core/format.js";
+import { moment, sentence } from "../../core/format.js";
 import { usePoll } from "../../core/poll.js";
 import { link } from "../../core/route.js";
 
 const limit = 100;
 
 const columns = [
-  { title: "Seen", look: "muted", cell: (letter) => letter.seen_at },
+  { title: "Seen", look: "muted", cell: (letter) => moment(new Date(letter.seen_at)) },
   { title: "Reason", cell: (letter) => html`<span class="badge ${letter.reason === "late" ? "warning" : "error"}">${sentence(letter.reason)}</span>` },
   {
     title: "Record", look: "wide",
     cell: (letter) => html`
       <p class="mono verbatim record">${letter.record}</p>
-      <p class="hint verbatim">${[[letter.source, letter.line].filter(Boolean).join(":"), letter.cause].filter(Boolean).join(" · ")}</p>
+      <p class="hint verbatim">${[[letter.source, letter.line].filter((part) => part !== null).join(":"), letter.cause].filter(Boolean).join(" · ")}</p>
     `,
   },
 ];

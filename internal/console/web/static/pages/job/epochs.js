@@ -14,11 +14,11 @@ export function Epochs({ job }) {
   const [target, setTarget] = useState(null);
   const rollBack = (epoch) => html`<${Button} look="quiet small" icon=${RotateCcw} aria-label="Roll back to epoch ${epoch.epoch}" onClick=${() => setTarget(epoch)}>Roll back<//>`;
   const columns = [
-    { title: "Epoch", cell: (epoch) => html`<b>${count(epoch.epoch)}</b>` },
+    { title: "Epoch", cell: (epoch) => html`<b>${count(epoch.epoch)}</b>${epoch.last_epoch > epoch.epoch && html`<span class="muted" title="These changed nothing"> to ${count(epoch.last_epoch)}</span>`}` },
     { title: "Taken", cell: (epoch) => html`${moment(epoch.taken_at_millis)} <span class="muted">· ${ago(epoch.taken_at_millis)}</span>` },
     { title: "Revision", look: "number", cell: (epoch) => epoch.revision },
     { title: "State", look: "number", cell: (epoch) => bytes(epoch.state_bytes) },
-    { title: "Offsets", look: "wide", cell: (epoch) => html`<${Offsets} offsets=${epoch.offsets ?? []} />` },
+    { title: "Offsets", look: "wide", cell: (epoch) => html`<${Offsets} ...${epoch} />` },
     { title: "", look: "number slim", cell: (epoch) => (epoch.current ? html`<${Badge} state="current" />` : rollBack(epoch)) },
   ];
   return html`
@@ -57,13 +57,14 @@ function Recent({ job }) {
   `;
 }
 
-function Offsets({ offsets }) {
+function Offsets({ offsets, splits, fault }) {
   const [isOpen, setOpen] = useState(false);
   const text = ({ source, split, offset }) => `${[source, split].filter(Boolean).join(" ")}: ${offset}`;
+  if (fault) return html`<p class="muted clipped" title=${fault}>${fault}</p>`;
   if (offsets.length < 2) return offsets.length ? html`<p class="mono clipped" title=${text(offsets[0])}>${text(offsets[0])}</p>` : nothing;
   return html`
     <details onToggle=${(event) => setOpen(event.target.open)}>
-      <summary>${plural(offsets.length, "split")}</summary>
+      <summary>${plural(splits, "split")}${splits > offsets.length && `, of which the last ${offsets.length} are here`}</summary>
       ${isOpen && offsets.map((offset) => html`<p class="mono verbatim">${text(offset)}</p>`)}
     </details>
   `;

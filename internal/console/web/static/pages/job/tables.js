@@ -1,4 +1,4 @@
-// A job's result tables: queries over them, and their changes as they commit.
+// A job's result tables: queries over them, and their changes as they come.
 import { html } from "../../lib/preact.js";
 import { Play, Radio, Square, Table } from "../../lib/icons.js";
 import { Button } from "../../components/controls.js";
@@ -7,6 +7,7 @@ import { Empty, Loaded } from "../../components/feedback.js";
 import { Card } from "../../components/layout.js";
 import { Results } from "../../components/results.js";
 import { jobPath } from "../../core/api.js";
+import { sentence } from "../../core/format.js";
 import { usePoll } from "../../core/poll.js";
 import { maxRows, useRows } from "../../core/rows.js";
 import { useDraft } from "../../core/store.js";
@@ -25,7 +26,7 @@ export function Tables({ job }) {
 }
 
 function Explorer({ job, tables }) {
-  const [script, setScript] = useDraft(`${job.id}/query`, selectAll(tables[0]));
+  const [script, setScript] = useDraft(`${job.id}/query`, selectAll(tables.find((table) => !table.unreadable) ?? { name: "dead_letters" }));
   const verdict = useCheck({ script, job: job.name });
   const { result, start, stop } = useRows();
   const query = (text) => start({ path: "sql/query", body: { script: text, job: job.name, limit: maxRows } });
@@ -58,8 +59,9 @@ function Schema({ table, onBrowse, onTail }) {
       <dl class="pairs schema">
         ${table.columns.map(({ name, type }) => html`<dt>${name}${table.key?.includes(name) && html`<span class="tally">key</span>`}</dt><dd title=${type}>${type}</dd>`)}
       </dl>
+      ${table.unreadable && html`<p class="hint aside">${sentence(table.unreadable)}</p>`}
       <footer>
-        <${Button} look="quiet small" icon=${Table} aria-label="Browse ${table.name}" onClick=${() => onBrowse(table)}>Browse<//>
+        <${Button} look="quiet small" icon=${Table} disabled=${Boolean(table.unreadable)} aria-label="Browse ${table.name}" onClick=${() => onBrowse(table)}>Browse<//>
         <${Button} look="quiet small" icon=${Radio} aria-label="Tail ${table.name}" onClick=${() => onTail(table)}>Tail<//>
       </footer>
     <//>

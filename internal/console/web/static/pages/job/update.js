@@ -12,7 +12,7 @@ import { go, link } from "../../core/route.js";
 const placeholder = "Paste or open the whole new script. Scripts can hold passwords, so the node never gives the old one back.";
 
 export function Update({ job, info }) {
-  const form = useJobForm({ draft: job.id, info, placeholder });
+  const form = useJobForm({ job, info, placeholder });
   const [dropState, setDropState] = useState(false);
   const [review, setReview] = useState(null);
   const { run, busy, error } = useAction();
