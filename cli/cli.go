@@ -18,26 +18,6 @@ import (
 	"github.com/millrace-engine/millrace/internal/program"
 )
 
-// The exit codes.
-const (
-	exitFailed   = 1
-	exitUsage    = 2
-	exitBadQuery = 3
-)
-
-// exitError is an error with its exit code. Any other is a fault in the command line.
-type exitError struct {
-	error
-	code int
-}
-
-func failed(err error) error {
-	if err == nil || errors.As(err, new(exitError)) {
-		return err
-	}
-	return exitError{err, exitFailed}
-}
-
 // Main runs the command in the process's arguments, and exits. The first SIGINT or SIGTERM stops it cleanly, and the
 // second at once. The program's jobs can be run and submitted by name, and scripts can use its functions and
 // connectors as well as all of the built-in ones.
@@ -64,11 +44,41 @@ func withBuiltIns(own millrace.Program) program.Program {
 
 func rootCommand(p program.Program) *cobra.Command {
 	root := &cobra.Command{Use: "millrace", Short: "Millrace runs streaming SQL, with event-time windows and exactly-once results",
-		Example: "  millrace run job.sql\n  millrace local"}
-	root.AddCommand(runCommand(p), sqlCommand(p), localCommand(), nodeCommand(p), secretCommand(), submitCommand(p), jobsCommand(p), cancelCommand(),
-		deleteCommand(p), updateCommand(p), pauseCommand(), resumeCommand(), rescaleCommand(), epochsCommand(p), rollbackCommand(p), nodesCommand(), leaveCommand(), recoverCommand())
-	root.AddCommand(queryCommand(p), lookupCommand(p), tailCommand(), deadLettersCommand(p), backfillCommand(p))
+		Example: "  millrace demo\n  millrace run job.sql\n  millrace local", Version: versionText()}
+	root.SetVersionTemplate("{{.Version}}")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			addCompletion(command, p)
+		}
+		root.AddCommand(commands...)
+	}
+	group("Run SQL", demoCommand(p), runCommand(p), sqlCommand(p), submitCommand(p), backfillCommand(p))
+	group("Look at jobs and their results", jobsCommand(p), epochsCommand(p), queryCommand(p), lookupCommand(p), tailCommand(), deadLettersCommand(p))
+	group("Change jobs", updateCommand(p), pauseCommand(), resumeCommand(), rescaleCommand(), rollbackCommand(p), cancelCommand(), deleteCommand(p))
+	group("Run a cluster", localCommand(), nodeCommand(p), secretCommand(), nodesCommand(), leaveCommand(), recoverCommand())
+	group("About Millrace", versionCommand())
+	root.SetHelpCommandGroupID("About Millrace")
+	root.SetCompletionCommandGroupID("About Millrace")
 	return root
+}
+
+// addLibraryCommands gives examples to the commands that cobra makes. They keep the output that the root has by then.
+func addLibraryCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Example = "  millrace help run"
+		case "completion":
+			command.Example = "  source <(millrace completion bash)"
+			for _, shell := range command.Commands() {
+				shell.Example = "  millrace completion " + shell.Name()
+			}
+		}
+	}
 }
 
 func execute(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
@@ -76,6 +86,9 @@ func execute(ctx context.Context, root *cobra.Command, args []string, stdout, st
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	if root.HasSubCommands() {
+		addLibraryCommands(root)
+	}
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0

@@ -191,7 +191,7 @@ func TestAPinnedTableStaysOnItsNode(t *testing.T) {
 	a := f.threeNodes()[0]
 	f.write("in/1.csv", minute(1, "x", "y"))
 	f.script(", 'node' = 'd'", "", perMinute)
-	wantText(t, &a.ask(1, "submit", "job.sql").Err, `node "d", which is not in the cluster`)
+	wantText(t, &a.ask(exitBadQuery, "submit", "job.sql").Err, `node "d", which is not in the cluster`)
 	f.script(", 'node' = 'b'", ", 'node' = 'c'", perMinute)
 	a.ask(0, "submit", "job.sql", "--wait")
 	f.awaitSums("x=1", "y=1")

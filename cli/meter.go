@@ -64,13 +64,13 @@ func (m *meter) finish(outcome actors.Outcome, dataDir, deadLetterDir string) {
 		summary += fmt.Sprintf(" (%s, %s)", humanize.Bytes(total.BytesRead), rate(total.RowsRead, elapsed))
 	}
 	summary += fmt.Sprintf(", wrote %s.\n", count(total.RowsWritten, "row"))
-	if total.LateRows+total.BadRecords > 0 {
+	if total.LateRows+total.BadRecords > 0 && !m.keepsNothing {
 		summary += fmt.Sprintf("Kept %s and %s in %s.\n", count(total.LateRows, "late row"), count(total.BadRecords, "bad record"), deadLetterDir)
 	}
 	if total.FutureRows > 0 {
 		summary += fmt.Sprintf("%s far ahead of the clock did not move the watermark.\n", count(total.FutureRows, "row"))
 	}
-	if dataDir != "" {
+	if dataDir != "" && !m.keepsNothing {
 		summary += fmt.Sprintf("Epoch %d is saved in %s; running the script again resumes from it.\n", outcome.Epoch, dataDir)
 	}
 	if outcome.Err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"strings"
 
@@ -60,10 +59,7 @@ func (r remote) query(ctx context.Context, job, script, format string) error {
 	}
 	out := &rowPrinter{terminal: r.terminal, format: format}
 	_, err = r.Query(ctx, console.Query{Script: console.Script{Script: script, Dir: dir, Job: job}}, out)
-	if refusal, is := errors.AsType[*console.Error](err); is && refusal.Status == http.StatusBadRequest {
-		return exitError{err, exitBadQuery}
-	}
-	return out.sumUp(err)
+	return out.sumUp(blameScript(err))
 }
 
 func lookupCommand(p program.Program) *cobra.Command {

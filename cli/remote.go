@@ -25,21 +25,25 @@ type remote struct {
 
 // askingCluster gives a command the flags that find a cluster, and has it run an action against that.
 func askingCluster(command *cobra.Command, action func(ctx context.Context, r remote, args []string) error) *cobra.Command {
-	var secretFile secretFile
-	secretFile.addTo(command.Flags())
-	server := command.Flags().String("server", "", "any node's HTTP API, as a `URL` or HOST:PORT (default: $MILLRACE_SERVER, or "+console.DefaultAddress+")")
+	new(secretFile).addTo(command.Flags())
+	command.Flags().String("server", "", "any node's HTTP API, as a `URL` or HOST:PORT (default: $MILLRACE_SERVER, or "+console.DefaultAddress+")")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		secret, err := secretFile.read()
-		if err != nil {
-			return err
-		}
-		client, err := console.NewClient(cmp.Or(*server, os.Getenv("MILLRACE_SERVER"), console.DefaultAddress), secret)
+		client, err := clientOf(command)
 		if err != nil {
 			return err
 		}
 		return failed(action(command.Context(), remote{Client: client, terminal: newTerminal(command.OutOrStdout(), command.ErrOrStderr())}, args))
 	}
 	return command
+}
+
+// clientOf follows the flags that [askingCluster] gave a command.
+func clientOf(command *cobra.Command) (*console.Client, error) {
+	secret, err := secretFile(command.Flag("secret-file").Value.String()).read()
+	if err != nil {
+		return nil, err
+	}
+	return console.NewClient(cmp.Or(command.Flag("server").Value.String(), os.Getenv("MILLRACE_SERVER"), console.DefaultAddress), secret)
 }
 
 // askingJobs is [askingCluster] for a command that can also work on the data directory of a process that has stopped.

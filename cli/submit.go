@@ -16,6 +16,7 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/console"
+	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/program"
 )
@@ -70,6 +71,9 @@ func (f *submitFlags) prepare(command *cobra.Command, file string) (err error) {
 			return errors.New("give the job a name with --name")
 		}
 	}
+	if err := control.CheckName("job", f.Name); err != nil {
+		return err
+	}
 	if f.Dir != "" && !path.IsAbs(f.Dir) { // The nodes' system need not be this one.
 		if f.Dir, err = filepath.Abs(f.Dir); err != nil {
 			return failed(err)
@@ -122,7 +126,7 @@ func (f *submitFlags) submit(ctx context.Context, r remote, graph *dataflow.Job)
 	log := r.logger()
 	job, err := r.Submit(ctx, f.Submission)
 	if err != nil {
-		return err
+		return blameScript(err)
 	}
 	noteUnbounded(log, graph)
 	if job.Copies < 2 {

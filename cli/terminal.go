@@ -21,6 +21,8 @@ type terminal struct {
 	mutex    sync.Mutex
 	bar      *progressbar.ProgressBar // Nil unless one is on the screen.
 	frame    []string                 // The lines of a live table that are on the screen.
+
+	keepsNothing bool // The data directory is about to be removed, so no summary points to it.
 }
 
 func newTerminal(stdout, stderr io.Writer) *terminal { return &terminal{out: stdout, err: stderr} }

@@ -55,7 +55,7 @@ func (f *updateFlags) run(ctx context.Context, r remote) error {
 	}
 	updated, err := r.Update(ctx, console.Update{Submission: f.Submission, DryRun: f.dryRun})
 	if err != nil {
-		return err
+		return blameScript(err)
 	}
 	if err := f.report(r, updated); err != nil || f.dryRun {
 		return err
