@@ -166,11 +166,38 @@ func (r *Running) Play(steps []Step, inputs, into []*column.Vector) error {
 		if call.Filter != nil {
 			kept, inputs = r.keep(kept, inputs[0].Nulls, inputs[0].Bools), inputs[1:]
 		}
+		if values != nil {
+			warmRows(values, kept)
+		}
 		if err := r.runners[i].play(kept, values, into[i]); err != nil {
 			return fmt.Errorf("%s: %w", call, err)
 		}
 	}
 	return nil
+}
+
+// warmSlots is [state.Warm] for the slots of a script.
+//
+//go:noinline
+func warmSlots[T any](values []T, steps []Step) (unused T) {
+	if !state.Cached(len(values)) {
+		for _, step := range steps {
+			unused = values[step.Slot]
+		}
+	}
+	return unused
+}
+
+// warmRows does the same for the integers that a script reads.
+//
+//go:noinline
+func warmRows(values *column.Vector, steps []Step) (unused int64) { //nolint:unparam // The result keeps the loads from being compiled away.
+	if !state.Cached(len(values.Ints)) {
+		for _, step := range steps {
+			unused = values.Ints[step.Row]
+		}
+	}
+	return unused
 }
 
 // keep leaves out the steps whose rows are among nulls or, if there is a condition, fail it.

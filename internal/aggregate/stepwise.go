@@ -104,6 +104,7 @@ func (p *slidingPick) grow(slots int) { p.queues = growEnds(p.queues, slots) }
 
 func (p *slidingPick) play(steps []Step, values, into *column.Vector) error {
 	p.links, p.picked = column.Extend(p.links, values.Len()), p.picked[:0]
+	warmSlots(p.queues, steps)
 	for _, step := range steps {
 		switch queue := &p.queues[step.Slot]; {
 		case step.Op == Emit:

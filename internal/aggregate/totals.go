@@ -30,6 +30,7 @@ func newTotals(call *Call, whole bool) flatRunner {
 func (*count) stateType() types.Type { return types.BigInt }
 
 func (c *count) play(steps []Step, _, into *column.Vector) error {
+	warmSlots(c.counts, steps)
 	for _, step := range steps {
 		if c.counts[step.Slot] += int64(step.Op); step.Op == Emit {
 			into.Ints = append(into.Ints, c.counts[step.Slot])
@@ -51,6 +52,8 @@ func (t *exactTotals) grow(slots int) {
 }
 
 func (t *exactTotals) play(steps []Step, values, into *column.Vector) error {
+	warmSlots(t.counts, steps)
+	warmSlots(t.sums, steps)
 	for _, step := range steps {
 		if step.Op == Emit {
 			if err := t.emit(t.sums[step.Slot], t.counts[step.Slot], into); err != nil {
@@ -182,6 +185,7 @@ type floatTotals struct {
 func (t *floatTotals) grow(slots int) { t.slots = column.Extend(t.slots, slots) }
 
 func (t *floatTotals) play(steps []Step, values, into *column.Vector) error {
+	warmSlots(t.slots, steps)
 	for _, step := range steps {
 		if step.Op != Emit {
 			t.add(&t.slots[step.Slot], values.Floats[step.Row], float64(step.Op))

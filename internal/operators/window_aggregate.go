@@ -23,7 +23,7 @@ type WindowAggregate struct {
 
 	end    int64  // Of the window that is firing, or else the last that did.
 	firing *slice // Its groups.
-	merged bool   // They were put together for it, and are not one of the wheel's.
+	merged *slice // Where those of several slices are put together. It is the largest, and so is no spare for the others.
 	cursor cursor
 	out    *column.Batch
 }
@@ -107,9 +107,12 @@ func (w *WindowAggregate) fire() error {
 		}
 	}
 	parts := w.closed.window(end)
-	w.end, w.firing, w.merged, w.cursor.next = end, parts[0], len(parts) > 1, 0
-	if w.merged {
-		w.firing = w.open.empty(windowing.Slice{})
+	if w.end, w.firing, w.cursor.next = end, parts[0], 0; len(parts) > 1 {
+		if w.merged == nil {
+			w.merged = w.open.empty(windowing.Slice{})
+		}
+		w.firing = w.merged
+		w.firing.Reset()
 		for _, part := range parts {
 			if err := w.firing.Merge(part.Groups); err != nil {
 				return err
@@ -120,11 +123,10 @@ func (w *WindowAggregate) fire() error {
 }
 
 func (w *WindowAggregate) finish() {
-	if w.merged {
-		w.open.free(w.firing)
-	}
 	w.firing = nil
-	w.closed.expire(w.end, &w.open)
+	if w.closed.expire(w.end, &w.open); w.closed.empty() {
+		w.merged = nil
+	}
 }
 
 const sliceName = "windows %d to %d"

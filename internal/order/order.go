@@ -42,7 +42,12 @@ func (by By) Compare(a []*column.Vector, i int, b []*column.Vector, j int) int {
 
 // Prefix sums up a row's place in one word. Rows whose prefixes differ are in the order of those; rows whose prefixes
 // are equal have yet to be compared.
-func (by By) Prefix(columns []*column.Vector, row int) uint64 {
+func (by By) Prefix(columns []*column.Vector, row int) uint64 { return by.prefixAfter(0, columns, row) }
+
+const prefixBytes = 8
+
+// prefixAfter leaves out the first bytes of a key that is text.
+func (by By) prefixAfter(skip int, columns []*column.Vector, row int) uint64 {
 	if len(by) == 0 {
 		return 0
 	}
@@ -52,15 +57,15 @@ func (by By) Prefix(columns []*column.Vector, row int) uint64 {
 	case v.IsNull(row):
 		return math.MaxUint64
 	case key.Descending:
-		return ^prefix(v, row)
+		return ^prefix(v, row, skip)
 	default:
-		return prefix(v, row)
+		return prefix(v, row, skip)
 	}
 }
 
 const signBit = 1 << 63
 
-func prefix(v *column.Vector, row int) uint64 {
+func prefix(v *column.Vector, row, skip int) uint64 {
 	switch v.Layout {
 	case column.Ints:
 		return uint64(v.Ints[row]) ^ signBit
@@ -76,8 +81,9 @@ func prefix(v *column.Vector, row int) uint64 {
 		}
 		return ^uint64(v.Decimals[row].Hi >> 63)
 	case column.Strings:
-		var word [8]byte
-		copy(word[:], v.Bytes(row))
+		var word [prefixBytes]byte
+		text := v.Bytes(row)
+		copy(word[:], text[min(skip, len(text)):])
 		return binary.BigEndian.Uint64(word[:])
 	}
 	return 0

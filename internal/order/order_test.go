@@ -17,12 +17,12 @@ func TestSortAgreesWithAStableSortByCompare(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		columns := column.NewVectors([]types.Type{types.BigInt, types.Double, types.Decimal(38, 0), types.String, types.Boolean})
-		n, nulls := random.IntN(600), random.IntN(2) == 0
+		n, nulls := random.IntN(1200), random.IntN(2) == 0
 		for row := range n {
 			columns[0].Ints = append(columns[0].Ints, oneOf(random, math.MinInt64, math.MaxInt64, random.Int64N(700)-350, 0))
 			columns[1].Floats = append(columns[1].Floats, oneOf(random, math.NaN(), math.Inf(-1), math.Copysign(0, -1), 0, random.NormFloat64()))
 			columns[2].Decimals = append(columns[2].Decimals, decimal.Value{Hi: random.Int64N(5) - 2, Lo: oneOf(random, 0, 1, random.Uint64())})
-			columns[3].AppendString(oneOf(random, "", "a", "a\x00", "a long prefix 1", "a long prefix 2", "é"))
+			columns[3].AppendString(oneOf(random, "", "a", "a\x00", "a long prefix 1", "a long prefix 2", "a long prefix 2, and more", "a long p", "é"))
 			columns[4].Bools = append(columns[4].Bools, random.IntN(2) == 0)
 			if nulls {
 				oneOf(random, columns...).Nulls.Add(row)

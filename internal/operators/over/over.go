@@ -177,14 +177,15 @@ func (o *Operator) advance(a arrival) bool {
 	return true
 }
 
-// expire frees the keys whose rows are all too old for any frame to come.
+// expire frees the keys whose rows are all too old for any frame to come. Rows are stored in about the order of their
+// times, and one that is not only delays this.
 func (o *Operator) expire() {
-	for key, due := o.expiries.Pop(o.watermark); due; key, due = o.expiries.Pop(o.watermark) {
-		l, at := &o.lists[key], o.cursorsOf(key)
-		if expiry := o.times.Ints[l.newest] + o.KeepMillis; expiry > o.watermark {
-			o.expiries.Set(expiry, key)
+	for ; o.KeepMillis > 0 && int(o.swept) < o.rows.Born() && o.times.Ints[o.swept]+o.KeepMillis <= o.watermark; o.swept++ {
+		if o.next[o.swept] >= 0 || !o.rows.Alive(o.swept) {
 			continue
 		}
+		key := o.keyOf[o.swept]
+		l, at := &o.lists[key], o.cursorsOf(key)
 		for i := range at {
 			for at[i].start >= 0 {
 				o.leave(&o.frames[i], &at[i], key)

@@ -21,6 +21,7 @@ type partitions struct {
 	numbers []*column.Vector
 	emitted *column.Vector
 	times   *column.Vector // Nil unless Timed.
+	keyOf   []int32        // By row.
 	next    []int32        // By row: the next of its key, or -1.
 
 	keys    *state.Keys
@@ -28,8 +29,9 @@ type partitions struct {
 	frames  []frame
 	cursors []cursors // By key and then by frame.
 
-	expiries windowing.Timers[int32] // Of each key that has rows, if keys are forgotten.
-	held     windowing.Timers[int32] // The rows that may hold the watermark back.
+	swept  int32 // The rows before this one are too old to keep their keys from being forgotten.
+	places []int32
+	held   windowing.Timers[int32] // The rows that may hold the watermark back.
 }
 
 // list is the rows of a key. -1 stands for none.
@@ -92,11 +94,44 @@ func (p *partitions) store(b *column.Batch, keys []int32) int32 {
 			v.Bools = column.Extend(v.Bools, p.rows.Born())
 		}
 	}
-	for i, key := range keys {
-		p.number(first+int32(i), p.lists[key].newest)
-		p.link(key, first+int32(i))
+	row := first
+	for keys := range slices.Chunk(keys, stride) {
+		p.warm(keys)
+		for _, key := range keys {
+			p.number(row, p.lists[key].newest)
+			p.link(key, row)
+			row++
+		}
 	}
 	return first
+}
+
+// stride is for how many rows at a time the cache is warmed.
+const stride = 256
+
+// warm loads the ends of some keys' lists, where rows are about to join and to leave.
+func (p *partitions) warm(keys []int32) {
+	if state.Cached(len(p.next)) {
+		return
+	}
+	p.places = p.places[:0]
+	for _, key := range keys {
+		p.places = append(p.places, key*int32(len(p.frames)))
+	}
+	state.Warm(p.cursors, p.places)
+	p.places = p.places[:0]
+	for _, key := range keys {
+		p.places = append(p.places, p.lists[key].newest)
+	}
+	for _, numbers := range p.numbers {
+		state.Warm(numbers.Ints, p.places)
+	}
+	for _, key := range keys {
+		p.places = append(p.places, p.lists[key].oldest)
+	}
+	if state.Warm(p.next, p.places); p.Timed {
+		state.Warm(p.times.Ints, p.places)
+	}
 }
 
 func (p *partitions) number(row, previous int32) {
@@ -114,10 +149,11 @@ func (p *partitions) number(row, previous int32) {
 // link makes the next stored row the newest of its key.
 func (p *partitions) link(key, row int32) {
 	l := &p.lists[key]
-	if p.next = append(p.next, -1); l.newest >= 0 {
+	p.next, p.keyOf = column.Resize(p.next, int(row)+1), column.Resize(p.keyOf, int(row)+1)
+	if p.next[row], p.keyOf[row] = -1, key; l.newest >= 0 {
 		p.next[l.newest] = row
-	} else if l.oldest = row; p.KeepMillis > 0 {
-		p.expiries.Set(p.times.Ints[row]+p.KeepMillis, key)
+	} else {
+		l.oldest = row
 	}
 	if l.newest = row; !p.emitted.Bools[row] {
 		if l.pending < 0 {
@@ -151,7 +187,7 @@ func (p *partitions) trim(key int32) {
 // unlink forgets all that follows from the rows.
 func (p *partitions) unlink() {
 	p.next, p.lists, p.cursors = p.next[:0], p.lists[:0], p.cursors[:0]
-	p.expiries, p.held = windowing.Timers[int32]{}, windowing.Timers[int32]{}
+	p.swept, p.held = 0, windowing.Timers[int32]{}
 	for i := range p.frames {
 		if f := &p.frames[i]; !f.grows() {
 			f.running = aggregate.NewRunning(f.Calls, aggregate.Sliding)
@@ -161,13 +197,7 @@ func (p *partitions) unlink() {
 
 // compact drops the dead rows and the keys that time has freed. No step may be waiting to be played.
 func (p *partitions) compact() {
-	keys := make([]int32, p.rows.Born())
-	for key, l := range p.lists {
-		for row := l.oldest; row >= 0; row = p.next[row] {
-			keys[row] = int32(key)
-		}
-	}
-	keys = column.Gather(nil, keys, p.rows.Compact())
+	keys := column.Gather(nil, p.keyOf, p.rows.Compact())
 	if p.unlink(); p.KeepMillis > 0 && state.Sparse(len(keys), p.keys.Len()) {
 		p.keys = state.NewKeys(p.Columns[:p.Keys])
 		keys = p.locate(p.rows.Columns, len(keys))

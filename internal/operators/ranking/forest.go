@@ -23,7 +23,8 @@ type node struct {
 	tally              // Of the subtree.
 	priority    uint32 // Random, and no less than the children's, which balances the tree.
 	leads       bool   // The row is the first of those that share its rank.
-	shown       int32  // The rank that was emitted for the row, or 1 if ranks are not; 0 if the row was not.
+	inTree      bool
+	shown       int32 // The rank that was emitted for the row, or 1 if ranks are not; 0 if the row was not.
 	// settled is the view under which shown was last right for the whole subtree; stale if that has changed since.
 	settled view
 }
@@ -108,7 +109,8 @@ func (f *forest) update(at int32) int32 {
 	return at
 }
 
-// insert adds the newest node to a tree, and returns its root.
+// insert adds a node with no children to a tree, and returns its root. Unless the function is RowNumber, the node
+// must be newer than those that it ties with.
 func (f *forest) insert(root, added int32) int32 {
 	if root == 0 {
 		return f.update(added)
@@ -187,6 +189,37 @@ func (f *forest) last(root int32) int32 {
 		root = f.nodes[root].right
 	}
 	return root
+}
+
+// descendToLast replaces each root with its last node. They all go down together, so that their cache misses overlap.
+func (f *forest) descendToLast(roots []int32) {
+	for moved := int32(1); moved != 0; {
+		moved = 0
+		for i, at := range roots {
+			next := f.nodes[at].right
+			if moved |= next; next != 0 {
+				at = next
+			}
+			roots[i] = at
+		}
+	}
+}
+
+// warm loads what adding the nodes from first on will read, one to each root, which it overwrites.
+//
+//go:noinline
+func (f *forest) warm(roots []int32, first int32) (unused int32) { //nolint:unparam // The result keeps the loads from being compiled away.
+	for more := !state.Cached(len(f.nodes)); more; more = slices.Max(roots) != 0 {
+		for i, at := range roots {
+			n := &f.nodes[at]
+			next, other := n.right, n.left
+			if f.nodes[first+int32(i)].prefix < n.prefix {
+				next, other = other, next
+			}
+			roots[i], unused = next, unused+f.nodes[other].rows+f.nodes[other].settled.last+n.settled.last
+		}
+	}
+	return unused
 }
 
 // view is all that matters about where a subtree stands: while that and the subtree stay the same, so does what is

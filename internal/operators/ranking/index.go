@@ -1,43 +1,49 @@
 package ranking
 
-import "github.com/millrace-engine/millrace/internal/column"
+import (
+	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/state"
+	"github.com/millrace-engine/millrace/internal/types"
+)
 
-// rowIndex finds a stored row by its values. Its zero value is empty.
+// rowIndex finds a stored row by its values. Rows with the same hash form a chain.
 type rowIndex struct {
-	newest map[uint64]int32 // By hash: a row plus 1.
-	older  []int32          // By row: the next with its hash, plus 1.
+	chains *state.Keys
+	newest []int32 // By chain: a row plus 1.
+	older  []int32 // By row: the next in its chain, plus 1.
 	hashes []uint64
+	keys   []*column.Vector
 }
 
-// hash returns the hashes of n rows, which are valid until the next call.
-func (x *rowIndex) hash(columns []*column.Vector, n int) []uint64 {
-	x.hashes = column.Hash(x.hashes, columns, n)
-	return x.hashes
+func newRowIndex() rowIndex {
+	key := []types.Type{types.BigInt}
+	return rowIndex{chains: state.NewKeys(key), keys: column.NewVectors(key)}
+}
+
+// locate returns the chains of n rows, which are valid until the next call.
+func (x *rowIndex) locate(columns []*column.Vector, n int) []int32 {
+	x.hashes, x.keys[0].Ints = column.Hash(x.hashes, columns, n), column.Resize(x.keys[0].Ints, n)
+	for row, hash := range x.hashes {
+		x.keys[0].Ints[row] = int64(hash)
+	}
+	chains := x.chains.Locate(x.keys, n)
+	x.newest = column.Extend(x.newest, x.chains.Len())
+	state.Warm(x.newest, chains)
+	return chains
 }
 
 // add indexes the next stored row.
-func (x *rowIndex) add(hash uint64, row int32) {
-	if x.newest == nil {
-		x.newest = map[uint64]int32{}
-	}
-	x.older = append(x.older, x.newest[hash])
-	x.newest[hash] = row + 1
+func (x *rowIndex) add(chain, row int32) {
+	x.older, x.newest[chain] = append(x.older, x.newest[chain]), row+1
 }
 
 // take removes the newest stored row that equals a row of columns, and returns it, or else -1.
-func (x *rowIndex) take(hash uint64, columns []*column.Vector, row int, stored []*column.Vector) int32 {
-	newer, found := int32(-1), x.newest[hash]-1
-	for found >= 0 && column.CompareRows(columns, row, stored, int(found)) != 0 {
-		newer, found = found, x.older[found]-1
+func (x *rowIndex) take(chain int32, columns []*column.Vector, row int, stored []*column.Vector) int32 {
+	for link := &x.newest[chain]; *link != 0; link = &x.older[*link-1] {
+		if found := *link - 1; column.CompareRows(columns, row, stored, int(found)) == 0 {
+			*link = x.older[found]
+			return found
+		}
 	}
-	switch {
-	case found < 0:
-	case newer >= 0:
-		x.older[newer] = x.older[found]
-	case x.older[found] == 0:
-		delete(x.newest, hash)
-	default:
-		x.newest[hash] = x.older[found]
-	}
-	return found
+	return -1
 }
