@@ -85,3 +85,9 @@ type Encoder interface {
 	// Close ends the output, and leaves the writer open.
 	Close() error
 }
+
+// Continuable is an [Encoder] whose later rows can be encoded apart from it, and at the same time.
+type Continuable interface {
+	// Continue returns an encoder for rows that follow some of this one's. It need not be closed.
+	Continue(io.Writer) Encoder
+}

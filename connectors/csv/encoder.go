@@ -79,6 +79,13 @@ func (e *encoder) Encode(rows *column.Batch) error {
 	return e.err
 }
 
+// Continue implements [connectors.Continuable].
+func (e *encoder) Continue(out io.Writer) connectors.Encoder {
+	next := e.newEncoder(out)
+	next.(*encoder).started = true
+	return next
+}
+
 // Close writes the header of an output that has no rows.
 func (e *encoder) Close() error {
 	if e.started {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/internal/fork"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/messages"
 )
@@ -19,6 +20,7 @@ type output struct {
 	encoder    connectors.Encoder
 	compressor compressor // Nil if the file is not compressed.
 	inStream   bool       // The compressor has begun a stream.
+	pieces     pieces     // It has no first encoder unless batches can be encoded at the same time.
 	stored     meter
 	buffer     *bufio.Writer
 	draft      Draft
@@ -52,9 +54,24 @@ func (s *sink) newOutput(part *messages.FilePart, draft Draft) *output {
 	return o
 }
 
+// spread lets large batches be encoded on other cores. The file's size is then known only once it is flushed.
+func (o *output) spread(c compression) {
+	first, _ := o.encoder.(connectors.Continuable)
+	o.pieces = pieces{first: first, compression: c, out: &o.stored}
+}
+
 func (o *output) encode(rows *column.Batch) error {
+	apart := o.pieces.first != nil && o.rows > 0 && rows.Size() >= fork.LeastBytes
+	if o.rows, o.written = o.rows+int64(rows.Len), time.Now(); apart {
+		if err := o.endStream(); err != nil {
+			return err
+		}
+		return o.pieces.add(rows)
+	}
+	if err := o.pieces.waitUntil(0); err != nil {
+		return err
+	}
 	o.beginStream()
-	o.rows, o.written = o.rows+int64(rows.Len), time.Now()
 	return o.encoder.Encode(rows)
 }
 
@@ -65,15 +82,20 @@ func (o *output) beginStream() {
 	}
 }
 
+func (o *output) endStream() error {
+	if !o.inStream {
+		return nil
+	}
+	o.inStream = false
+	return o.compressor.Close()
+}
+
 // flush leaves a file of text readable to its end. Rows that follow start another compressed stream.
 func (o *output) flush() error {
-	if o.inStream {
-		if err := o.compressor.Close(); err != nil {
-			return err
-		}
-		o.inStream = false
+	if err := o.pieces.waitUntil(0); err != nil {
+		return err
 	}
-	return o.buffer.Flush()
+	return inOrder(o.endStream, o.buffer.Flush)
 }
 
 // keep makes the part describe a file of text as it is now.
@@ -86,12 +108,24 @@ func (o *output) keep() error {
 }
 
 func (o *output) finish() error {
-	o.beginStream()
-	if err := inOrder(o.encoder.Close, o.flush); err != nil {
-		return errors.Join(err, o.draft.Drop())
+	if err := inOrder(o.closeEncoder, o.flush); err != nil {
+		return errors.Join(err, o.drop())
 	}
 	o.part.KeptBytes = 0
 	return o.draft.Finish()
+}
+
+func (o *output) closeEncoder() error {
+	if err := o.pieces.waitUntil(0); err != nil {
+		return err
+	}
+	o.beginStream()
+	return o.encoder.Close()
+}
+
+func (o *output) drop() error {
+	_ = o.pieces.waitUntil(0) // Its rows are not wanted.
+	return o.draft.Drop()
 }
 
 // inOrder runs steps until one fails.

@@ -118,10 +118,14 @@ func (w *writer) begin(p *partition) error {
 		part.Name = p.folder + w.author.name(w.begun) + w.extension()
 	}
 	draft, err := w.staging.Create(part)
-	if err == nil {
-		p.file = w.newOutput(part, draft)
+	if err != nil {
+		return err
 	}
-	return err
+	// Partitions would each hold pieces, and a size limit needs to know how large the file is.
+	if p.file = w.newOutput(part, draft); len(w.layout.keys) == 0 && w.rolling.bytes == 0 {
+		p.file.spread(w.compression)
+	}
+	return nil
 }
 
 func (w *writer) finish(p *partition) error {
@@ -144,7 +148,7 @@ func (w *writer) Close(abort bool) error {
 	err := w.overflow.reset()
 	for _, p := range w.partitions {
 		if p.file != nil {
-			err = errors.Join(err, p.file.draft.Drop())
+			err = errors.Join(err, p.file.drop())
 		}
 	}
 	clear(w.partitions)

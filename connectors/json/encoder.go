@@ -101,6 +101,9 @@ func (e *encoder) Encode(rows *column.Batch) error {
 	return e.err
 }
 
+// Continue implements [connectors.Continuable].
+func (e *encoder) Continue(out io.Writer) connectors.Encoder { return e.newEncoder(out) }
+
 // Close has nothing left to write.
 func (e *encoder) Close() error { return nil }
 

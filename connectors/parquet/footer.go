@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -31,7 +32,7 @@ type file struct {
 	root    *node
 	groups  []format.RowGroup
 	rows    int64
-	scratch []byte // Holds a page's header, or a page on its way to being decompressed.
+	reading sync.Mutex // Columns are decoded at the same time, and the source need not allow that.
 }
 
 func openFile(source io.ReaderAt, size int64) (*file, error) {
@@ -95,6 +96,8 @@ func (f *file) readFooter(size int64) ([]byte, error) {
 }
 
 func (f *file) readAt(into []byte, offset int64) error {
+	f.reading.Lock()
+	defer f.reading.Unlock()
 	n, err := f.source.ReadAt(into, offset)
 	switch {
 	case n == len(into):

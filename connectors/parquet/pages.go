@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"sync"
 
 	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/format"
@@ -19,6 +20,9 @@ const (
 	// padding is the spare capacity that follows a page's bytes, into which bit unpacking may read.
 	padding = bitpack.PaddingInt64
 )
+
+// scratches hold a page's header, or a page on its way to being decompressed.
+var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
 // pages steps through the pages of one column in one row group.
 type pages struct {
@@ -49,14 +53,16 @@ func (p *pages) advance() error {
 	if p.next < int64(len(magic)) || p.next >= p.file.dataEnd {
 		return damaged("a page lies outside the file")
 	}
+	scratch := scratches.Get().(*[]byte)
+	defer scratches.Put(scratch)
 	room := min(p.file.dataEnd-p.next, maxHeaderBytes)
 	for window := int64(256); ; window *= 16 {
-		p.file.scratch = column.Resize(p.file.scratch, int(min(window, room)))
-		if err := p.file.readAt(p.file.scratch, p.next); err != nil {
+		*scratch = column.Resize(*scratch, int(min(window, room)))
+		if err := p.file.readAt(*scratch, p.next); err != nil {
 			return err
 		}
 		p.header = format.PageHeader{}
-		length, err := unmarshal(p.file.scratch, &p.header)
+		length, err := unmarshal(*scratch, &p.header)
 		if err == nil {
 			return p.passOver(length)
 		}
@@ -80,8 +86,10 @@ func (p *pages) passOver(headerBytes int) error {
 
 // body returns the current page's contents, which last until it is called again.
 func (p *pages) body() ([]byte, error) {
-	stored := column.Resize(p.file.scratch, int(p.header.CompressedPageSize))
-	p.file.scratch = stored
+	scratch := scratches.Get().(*[]byte)
+	defer scratches.Put(scratch)
+	stored := column.Resize(*scratch, int(p.header.CompressedPageSize))
+	*scratch = stored
 	start, size := p.next-int64(len(stored)), int(p.header.UncompressedPageSize)
 	if err := p.file.readAt(stored, start); err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/internal/fork"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/types"
 )
@@ -62,24 +63,29 @@ func (r *reader) Read(into *column.Batch, limit int) (int, []connectors.BadRecor
 		}
 	}
 	n := int(min(int64(min(limit, r.batchRows)), r.groupEnd-r.row))
-	for _, leaf := range r.leaves {
-		err := leaf.read(n)
-		if err == nil && r.row+int64(n) == r.groupEnd && !leaf.isDrained() {
-			err = damaged("a column has more rows than its row group")
-		}
-		if err != nil {
-			return 0, nil, inColumn(leaf.path, err)
-		}
+	bytes := 8 * n * len(r.leaves) // At least.
+	err := fork.Each(len(r.leaves), bytes, func(i int) error { return r.readLeaf(r.leaves[i], n) })
+	if err == nil {
+		err = fork.Each(len(r.columns), bytes, func(i int) error { return r.columns[i].assemble(into.Columns[i], n) })
 	}
-	for i, assembler := range r.columns {
-		if err := assembler.assemble(into.Columns[i], n); err != nil {
-			return 0, nil, err
-		}
+	if err != nil {
+		return 0, nil, err
 	}
 	into.Len = n
 	bad := r.sift(into)
 	r.row += int64(n)
 	return n, bad, nil
+}
+
+func (r *reader) readLeaf(leaf *scalar, n int) error {
+	err := leaf.read(n)
+	if err == nil && r.row+int64(n) == r.groupEnd && !leaf.isDrained() {
+		err = damaged("a column has more rows than its row group")
+	}
+	if err != nil {
+		return inColumn(leaf.path, err)
+	}
+	return nil
 }
 
 func inColumn(path string, err error) error { return fmt.Errorf("column %q: %w", path, err) }

@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"errors"
+	"sync"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -43,6 +44,13 @@ type shredder struct {
 	spare  []slot
 	values []parquet.Value
 	fixed  []byte // The bytes of values that are not stored as a vector has them.
+}
+
+var shredders = sync.Pool{New: func() any { return new(shredder) }}
+
+func (s *shredder) release() {
+	s.leaves = nil
+	shredders.Put(s)
 }
 
 func (s *shredder) writeColumn(v *column.Vector, first, end int) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/internal/fork"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/types"
 )
@@ -41,12 +42,18 @@ func newEncoder(table connectors.Table) (connectors.NewEncoder, error) {
 		return nil, err
 	}
 	schema := parquet.NewSchema("schema", root)
+	var firstLeaves []int
+	for leaf, paths := 0, schema.Columns(); leaf < len(paths); leaf++ {
+		if leaf == 0 || paths[leaf][0] != paths[leaf-1][0] {
+			firstLeaves = append(firstLeaves, leaf)
+		}
+	}
 	return func(out io.Writer) connectors.Encoder {
 		// Version 1 pages are the ones that every reader knows.
 		writer := parquet.NewGenericWriter[any](out, schema, parquet.Compression(options.codec), parquet.DataPageVersion(1),
 			parquet.DictionaryMaxBytes(dictionaryBytes), parquet.DataPageStatistics(false))
 		return &encoder{
-			writer: writer, shredder: shredder{leaves: leavesOf(writer)},
+			writer: writer, leaves: leavesOf(writer), firstLeaves: firstLeaves,
 			columns: columns, updating: table.Updating, changes: column.New(types.String),
 		}
 	}, nil
@@ -58,7 +65,9 @@ type encoder struct {
 	columns  []types.Field
 	updating bool
 	changes  *column.Vector
-	shredder shredder
+
+	leaves      []leafWriter
+	firstLeaves []int // Of each column.
 
 	rows, bytes int // In the open row group.
 }
@@ -72,13 +81,11 @@ func (e *encoder) Encode(rows *column.Batch) error {
 		}
 		vectors = append(slices.Clip(vectors), e.changes)
 	}
-	// A page can end only between writes, so each is kept small.
-	const writeRows, writeBytes = 1024, 1 << 20
 	rowBytes := rows.Size()/max(rows.Len, 1) + 1
-	step := min(writeRows, writeBytes/rowBytes+1)
-	for first := 0; first < rows.Len; first += step {
-		end := min(first+step, rows.Len)
-		if err := e.write(vectors, first, end); err != nil {
+	for first, end := 0, 0; first < rows.Len; first = end {
+		end = min(rows.Len, first+groupRows-e.rows, first+(groupBytes-e.bytes)/rowBytes+1)
+		err := fork.Each(len(vectors), (end-first)*rowBytes, func(i int) error { return e.write(i, vectors[i], first, end, rowBytes) })
+		if err != nil {
 			return err
 		}
 		e.rows, e.bytes = e.rows+end-first, e.bytes+(end-first)*rowBytes
@@ -92,11 +99,15 @@ func (e *encoder) Encode(rows *column.Batch) error {
 	return nil
 }
 
-func (e *encoder) write(vectors []*column.Vector, first, end int) error {
-	e.shredder.leaf = 0
-	for i, v := range vectors {
-		if err := e.shredder.writeColumn(v, first, end); err != nil {
-			return inColumn(e.columns[i].Name, err)
+// write adds some rows to one column. A page can end only between writes, so each is kept small.
+func (e *encoder) write(place int, v *column.Vector, first, end, rowBytes int) error {
+	const writeRows, writeBytes = 1024, 1 << 20
+	s := shredders.Get().(*shredder)
+	defer s.release()
+	for step := min(writeRows, writeBytes/rowBytes+1); first < end; first += step {
+		s.leaves, s.leaf = e.leaves, e.firstLeaves[place]
+		if err := s.writeColumn(v, first, min(first+step, end)); err != nil {
+			return inColumn(e.columns[place].Name, err)
 		}
 	}
 	return nil
