@@ -30,6 +30,7 @@ type decoder struct {
 	chunkRows    []int32 // The chunk's number for each row; empty if none was left out.
 	out          column.Batch
 	times, marks []int64 // Each row's event time, and the watermark that it gives.
+	safeBelow    int64   // No row is behind if the watermark before the chunk is less than this.
 	origins      *column.Vector
 	future       uint64 // How many rows were too far ahead.
 }
@@ -170,20 +171,27 @@ func (d *decoder) origin(chunkRow int) connectors.Origin {
 // reach returns the largest watermark that the rows give. A row from the far future gives none, since one wrong
 // clock would otherwise close every window and make all later rows late.
 func (d *decoder) reach() int64 {
-	horizon, largest := nowMillis()+d.toleranceMillis, windowing.Beginning
+	horizon, largest, earliest, marks := nowMillis()+d.toleranceMillis, windowing.Beginning, windowing.End, d.marks[:len(d.times)]
 	for row, millis := range d.times {
 		if millis > horizon {
-			d.marks[row] = windowing.Beginning
+			marks[row] = windowing.Beginning
 			d.future++
 		}
-		largest = max(largest, d.marks[row])
+		if millis-1 <= largest {
+			earliest = windowing.Beginning
+		}
+		largest, earliest = max(largest, marks[row]), min(earliest, millis-1)
 	}
+	d.safeBelow = earliest
 	return largest
 }
 
 // markBehind gives an origin to each row that may be late, from the watermark before the chunk. That includes a row
 // one millisecond past its watermark, which can just touch a session that has closed.
 func (d *decoder) markBehind(watermark int64) {
+	if max(watermark, d.suspect) < d.safeBelow {
+		return
+	}
 	d.origins.Reset()
 	fields := d.origins.Children
 	for row, millis := range d.times {
