@@ -137,8 +137,13 @@ func (o *Operator) earliestHeld() int64 {
 
 // Next implements [operators.Operator].
 func (o *Operator) Next() (*column.Batch, error) {
-	for o.due = o.due[:0]; o.done < len(o.arrived) && o.advance(o.arrived[o.done]); {
-		o.done++
+	for o.due = o.due[:0]; o.done < len(o.arrived); o.done++ {
+		if o.done%stride == 0 {
+			o.warmArrivals(o.arrived[o.done:])
+		}
+		if !o.advance(o.arrived[o.done]) {
+			break
+		}
 	}
 	if len(o.due) == 0 && o.closing {
 		o.expire()

@@ -96,7 +96,7 @@ func (p *partitions) store(b *column.Batch, keys []int32) int32 {
 	}
 	row := first
 	for keys := range slices.Chunk(keys, stride) {
-		p.warm(keys)
+		p.warmNewest(keys)
 		for _, key := range keys {
 			p.number(row, p.lists[key].newest)
 			p.link(key, row)
@@ -104,34 +104,6 @@ func (p *partitions) store(b *column.Batch, keys []int32) int32 {
 		}
 	}
 	return first
-}
-
-// stride is for how many rows at a time the cache is warmed.
-const stride = 256
-
-// warm loads the ends of some keys' lists, where rows are about to join and to leave.
-func (p *partitions) warm(keys []int32) {
-	if state.Cached(len(p.next)) {
-		return
-	}
-	p.places = p.places[:0]
-	for _, key := range keys {
-		p.places = append(p.places, key*int32(len(p.frames)))
-	}
-	state.Warm(p.cursors, p.places)
-	p.places = p.places[:0]
-	for _, key := range keys {
-		p.places = append(p.places, p.lists[key].newest)
-	}
-	for _, numbers := range p.numbers {
-		state.Warm(numbers.Ints, p.places)
-	}
-	for _, key := range keys {
-		p.places = append(p.places, p.lists[key].oldest)
-	}
-	if state.Warm(p.next, p.places); p.Timed {
-		state.Warm(p.times.Ints, p.places)
-	}
 }
 
 func (p *partitions) number(row, previous int32) {
