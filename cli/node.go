@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -159,6 +160,7 @@ func adviseOnPort(err error, advice string) error {
 func (f *nodeFlags) attend(ctx context.Context, node *cluster.Node, api *console.Server) error {
 	broken, log := make(chan error, 1), f.Log
 	go func() { broken <- api.Serve(console.Service{Runtime: node, Program: f.program, Log: log}) }()
+	var idle trimmer
 	for wasAlone, ticks := false, time.Tick(time.Second/4); ; {
 		select {
 		case <-ticks:
@@ -168,6 +170,7 @@ func (f *nodeFlags) attend(ctx context.Context, node *cluster.Node, api *console
 				log.Warn("this node is alone and " + oneCopy)
 			}
 			wasAlone = alone
+			idle.note(slices.ContainsFunc(nodes, func(n cluster.NodeStatus) bool { return n.Tasks > 0 && n.Name == node.Name() }))
 		case err := <-broken:
 			return fmt.Errorf("serving the HTTP API: %w", err)
 		case <-node.Dismissed():
