@@ -21,3 +21,6 @@ func (n *Node) Glance(name string) *messages.Job { return n.consensus.catalog().
 
 // Tuning returns what the node's tasks run with.
 func (n *Node) Tuning() actors.Tuning { return n.config.Tuning }
+
+// Reaches reports whether this node can use a table that is pinned to one, or to "" for none.
+func (n *Node) Reaches(pin string) bool { return pin == "" || pin == n.Name() }

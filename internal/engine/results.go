@@ -27,3 +27,6 @@ func (p *Process) DeadLetters(_ context.Context, job *messages.Job, newest int, 
 
 // Tuning returns what the process's jobs run with.
 func (p *Process) Tuning() actors.Tuning { return p.options.Tuning }
+
+// Reaches is true, since one process ignores the node that a table is pinned to.
+func (*Process) Reaches(string) bool { return true }

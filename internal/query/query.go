@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/control"
@@ -22,6 +24,8 @@ type Runtime interface {
 	control.Runtime
 	// Tuning is what the process's jobs run with.
 	Tuning() actors.Tuning
+	// Reaches reports whether this process can use a table that is pinned to a node, or to "" for none.
+	Reaches(pin string) bool
 	// Glance is like Entry, but asks no other node, and so can be a moment behind. It gives nil for no job.
 	Glance(name string) *messages.Job
 	// Tail listens to a table wherever its sink runs, until the listener fails or ctx ends.
@@ -34,8 +38,9 @@ type Runtime interface {
 type Service struct {
 	runtime Runtime
 	program program.Program
-	// memoryBytes is what the indexes can take together, and what each query can.
+	// memoryBytes is what the indexes can take together. Queries share half as much for reading ahead.
 	memoryBytes int64
+	readAhead   *semaphore.Weighted
 	turns       chan struct{}
 
 	ctx        context.Context
@@ -54,6 +59,7 @@ func NewService(runtime Runtime, p program.Program) *Service {
 	if budgetBytes := runtime.Tuning().MemoryBytes; budgetBytes > 0 {
 		s.memoryBytes = budgetBytes / 4
 	}
+	s.readAhead = semaphore.NewWeighted(s.memoryBytes / 2)
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
 }

@@ -63,14 +63,12 @@ func drain(chain []operators.Operator, take take) error {
 	}
 }
 
-// restoredPerSavedByte is about how much more memory state takes in an operator than in a snapshot.
-const restoredPerSavedByte = 4
-
 // scanState gives all of a holding's rows. It restores as few key groups at a time as memory calls for.
 func (v *view) scanState(ctx context.Context, h dataflow.Holding, chunks snapshot.Chunks, take take) error {
+	passBytes := max(v.memoryBytes/8, 1) // State takes some four times as much in an operator as in a snapshot.
 	for _, part := range v.saved(h.Node) {
 		whole := rangeOf(part)
-		passes := min(int(sizeOf(part)*restoredPerSavedByte/v.memoryBytes)+1, whole.End-whole.First)
+		passes := min(int(sizeOf(part)/passBytes)+1, whole.End-whole.First)
 		if h.Keys == 0 {
 			passes = 1
 		}
@@ -119,14 +117,17 @@ type fetched struct {
 }
 
 // fetch reads as many of some parts' chunks as memory allows, so that the job can delete them under a slow reader.
+// That memory is taken until ctx ends.
 func (v *view) fetch(ctx context.Context, parts ...*messages.Part) (chunks fetched, err error) {
 	chunks = fetched{v.chunks, v, map[chunkID][]byte{}}
-	room := v.memoryBytes / 2
+	var taken int64
+	defer func() { context.AfterFunc(ctx, func() { v.readAhead.Release(taken) }) }()
 	for _, part := range slices.Backward(parts) { // The last to be needed are most at risk.
 		for ref := range snapshot.Refs(part) {
-			if room -= int64(ref.Size); room < 0 {
+			if !v.readAhead.TryAcquire(int64(ref.Size)) {
 				return chunks, nil
 			}
+			taken += int64(ref.Size)
 			if chunks.ahead[idOf(ref)], err = chunks.Get(ctx, ref, part.Holders); err != nil {
 				return chunks, err
 			}

@@ -74,6 +74,11 @@ func (s *Service) attempt(ctx context.Context, request Request, v *view, a *answ
 	if step.Job == nil {
 		return a.explain(step.Text)
 	}
+	for _, node := range step.Job.Nodes {
+		if !s.runtime.Reaches(node.Pin) {
+			return control.Invalid("a table is pinned to node %s, and a query runs where it is asked; ask that node", node.Pin)
+		}
+	}
 	// A header cannot be taken back, so it waits for the first row, unless that may never come.
 	if a.Endless {
 		if err := a.begin(); err != nil {

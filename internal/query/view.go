@@ -136,9 +136,11 @@ func (v *view) locate(t *Table) {
 		return
 	}
 	source, _, err := t.readBack(nil)
-	switch {
-	case source != nil && err == nil:
+	switch pin := t.sinks[0].Pin; {
+	case source != nil && err == nil && v.runtime.Reaches(pin):
 		t.held = nil
+	case source != nil && err == nil:
+		t.held, t.Unreadable = nil, fmt.Sprintf("only node %s can read them back, so ask that one with --server", pin)
 	case held:
 	case v.chunks == nil:
 		t.held, t.Unreadable = nil, "the job saves no state; run it with --data-dir"
@@ -155,7 +157,7 @@ func (v *view) checkReadable(t *Table) error {
 	if t.Unreadable == "" {
 		return nil
 	}
-	return control.Conflict("its rows are nowhere to be queried: %s; `millrace tail %s --table %s` shows them as they come", t.Unreadable, v.Spec.Name, t.Name)
+	return control.Conflict("its rows cannot be queried: %s; `millrace tail %s --table %s` shows them as they come", t.Unreadable, v.Spec.Name, t.Name)
 }
 
 // table finds a table by its name, or for "" the only one.
