@@ -84,6 +84,14 @@ func (s source) WatermarkDelay() time.Duration {
 	return 0
 }
 
+// Hide implements [connectors.Hider].
+func (s source) Hide(err error) error {
+	if hider, hides := s.Source.(connectors.Hider); hides {
+		return hider.Hide(err)
+	}
+	return err
+}
+
 // Check implements [connectors.Checker].
 func (s source) Check(ctx context.Context) error {
 	if checker, checks := s.Source.(connectors.Checker); checks {

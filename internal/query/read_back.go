@@ -72,6 +72,9 @@ func (v *view) published(t *Table, from *positions) (connectors.Source, error) {
 
 func (publishedSource) Endless() bool { return false }
 
+// Hide implements [connectors.Hider].
+func (p publishedSource) Hide(err error) error { return p.view.graph.Hide(err) }
+
 // Changes implements [connectors.Changing].
 func (p publishedSource) Changes() connectors.Changes { return connectors.ChangesOf(p.Source) }
 
