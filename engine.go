@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,6 +23,7 @@ import (
 	"github.com/millrace-engine/millrace/frame"
 	"github.com/millrace-engine/millrace/internal/bridge"
 	"github.com/millrace-engine/millrace/internal/engine"
+	"github.com/millrace-engine/millrace/internal/monitor"
 	"github.com/millrace-engine/millrace/internal/program"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
@@ -79,7 +81,7 @@ type Engine struct {
 // Open returns an engine with no jobs. Cancelling ctx stops its jobs cleanly; it must still be closed.
 func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e := &Engine{config: config, runs: map[string]*Run{}}
-	if e.unregister, err = export(config.Metrics, e.statuses); err != nil {
+	if e.unregister, err = export(config.Metrics, e.watched); err != nil {
 		return nil, err
 	}
 	if config.DataDir != "" {
@@ -128,7 +130,7 @@ func (e *Engine) start(name string, options engine.Options, prepare func(engine.
 	case earlier != nil && !earlier.ended():
 		return nil, fmt.Errorf("job %q is already running", name)
 	}
-	run := &Run{done: make(chan struct{})}
+	run := &Run{done: make(chan struct{}), monitor: monitor.New(time.Now())}
 	options.Name, options.Store, options.System, options.Tuning = name, e.store, e.config.System, e.config.tuning()
 	options.DeadLetterDir = filepath.Join(cmp.Or(e.config.DataDir, ".millrace"), "dead-letters", name)
 	options.Log, options.Progress = e.config.logger().With("job", name), run.note
@@ -150,11 +152,11 @@ func (e *Engine) start(name string, options engine.Options, prepare func(engine.
 	return run, nil
 }
 
-func (e *Engine) statuses() (all []Status) {
+func (e *Engine) watched() (all []monitor.Watched) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	for name, run := range e.runs {
-		all = append(all, run.status(name))
+		all = append(all, monitor.Watched{Name: name, Running: !run.ended(), Epoch: run.epoch.Load(), Monitor: run.monitor})
 	}
 	return all
 }
@@ -175,10 +177,11 @@ func (e *Engine) shutDown() error {
 
 // Run is a job that an engine has started.
 type Run struct {
-	stop     context.CancelFunc
-	done     chan struct{}
-	err      error
-	progress atomic.Pointer[actors.Progress]
+	stop    context.CancelFunc
+	done    chan struct{}
+	err     error
+	epoch   atomic.Uint64
+	monitor *monitor.Monitor
 }
 
 // Done is closed when the job has ended.
@@ -196,7 +199,10 @@ func (r *Run) Stop() error {
 	return r.Wait()
 }
 
-func (r *Run) note(progress actors.Progress) { r.progress.Store(&progress) }
+func (r *Run) note(progress actors.Progress) {
+	r.epoch.Store(progress.Epoch)
+	r.monitor.Note(progress, func(actors.Task) string { return "" }, time.Now())
+}
 
 func (r *Run) ended() bool {
 	select {
@@ -205,9 +211,4 @@ func (r *Run) ended() bool {
 	default:
 		return false
 	}
-}
-
-func (r *Run) status(name string) Status {
-	progress := cmp.Or(r.progress.Load(), new(actors.Progress))
-	return statusOf(name, !r.ended(), progress.Epoch, progress.Total())
 }

@@ -70,7 +70,7 @@ func StartNode(ctx context.Context, config NodeConfig) (_ *Node, err error) {
 			_ = api.Serve(console.Service{Runtime: n.node, Program: program.Program(config.Program), Log: settings.Log})
 		}) // It returns when it is closed.
 	}
-	unregister, err := export(config.Metrics, func() []Status { return n.Jobs(ctx) })
+	unregister, err := export(config.Metrics, n.node.Watched)
 	shutDown := sync.OnceValue(func() error {
 		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), 8*time.Second)
 		defer cancel()

@@ -30,6 +30,7 @@ type runFlags struct {
 	args            map[string]string
 	format, dataDir string
 	http            string
+	progressFile    string
 	secretFile      secretFile
 	init            initScript
 	memory          memoryBudget
@@ -68,6 +69,7 @@ func runCommand(p program.Program) *cobra.Command {
 	flags.BoolVar(&f.DropState, "drop-state", false, dropStateUsage)
 	flags.StringVar(&f.Name, "name", "", "the job's name, which its state is kept under (default: the file's)")
 	flags.StringVar(&f.http, "http", "", "serve the console and the HTTP API at `HOST:PORT`, such as "+console.DefaultAddress)
+	flags.StringVar(&f.progressFile, "progress", "", "add a line of JSON to `FILE` for each epoch; - is standard error")
 	f.secretFile.addTo(flags)
 	f.init.addTo(flags)
 	f.memory.addTo(flags)
@@ -138,6 +140,16 @@ func (f *runFlags) inProcess(ctx context.Context, needsState bool, screen *termi
 			return err
 		}
 		defer func() { err = errors.Join(err, f.Store.Close()) }()
+	}
+	if f.progressFile == "-" {
+		f.Record = recordTo(screen.stderr())
+	} else if f.progressFile != "" {
+		file, openErr := os.OpenFile(f.progressFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+		if openErr != nil {
+			return exitError{fmt.Errorf("--progress: %w", openErr), exitUsage}
+		}
+		defer func() { err = errors.Join(err, file.Close()) }()
+		f.Record = recordTo(file)
 	}
 	others, stopOthers := context.WithCancel(ctx) // The jobs that are started through the API.
 	defer stopOthers()

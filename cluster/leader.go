@@ -2,19 +2,22 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/millrace-engine/millrace/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/monitor"
 	"github.com/millrace-engine/millrace/messages"
 )
 
 // leader is what a node does while it leads the catalog: it keeps the membership right, supervises each active job,
 // and repairs the snapshots of the others.
 type leader struct {
-	node *Node
+	node     *Node
+	monitors monitor.Set
 
 	mutex       sync.Mutex
 	supervisors map[string]*supervisor // By job name. It is nil unless the node leads and its catalog is current.
@@ -42,6 +45,7 @@ func (l *leader) watch() {
 		l.setSupervisors(nil)
 		depose()
 		duties.Wait()
+		l.monitors.Forget(func(string) bool { return true })
 	}
 }
 
@@ -84,9 +88,12 @@ func (l *leader) superviseNewJobs(ctx context.Context, duties *sync.WaitGroup) {
 			delete(l.supervisors, name)
 		}
 	}
+	deleted := l.node.consensus.catalog().GetDeletedJobs()
+	l.monitors.Forget(func(jobID string) bool { return slices.Contains(deleted, jobID) })
 	for name, job := range jobs {
 		if catalog.Active(job) && l.supervisors[name] == nil {
 			s := newSupervisor(l.node, job)
+			s.log = l.monitors.Of(job.Record.Id, time.Now()).Tee(s.log, l.node.Name())
 			l.supervisors[name] = s
 			duties.Go(func() { s.run(ctx) })
 		}

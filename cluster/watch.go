@@ -40,7 +40,7 @@ func (w *watch) run(ctx context.Context) actors.Outcome {
 	}
 	w.log.Info("generation is starting", "generation", record.Generation, "epoch", record.Committed.GetEpoch(), "nodes", len(w.deployment.Members))
 	supervision := actors.Supervision{Catalog: w.supervisor, EpochInterval: w.graph.EpochInterval, PollInterval: 500 * time.Millisecond,
-		Progress: func(progress actors.Progress) { w.note(h.Layout, progress) }}
+		Progress: w.observe}
 	if record.Committed != nil { // Its first epoch is what replaces lost copies.
 		supervision.FirstInterval = min(w.graph.EpochInterval, time.Second)
 	}
@@ -58,7 +58,7 @@ func (w *watch) run(ctx context.Context) actors.Outcome {
 	watchers.Go(func() { w.rebalance(watching) })
 	select {
 	case outcome := <-w.coordinator.Done:
-		w.note(h.Layout, outcome.Progress)
+		w.observe(outcome.Progress)
 		return w.attribute(ctx, outcome)
 	case <-ctx.Done():
 		return actors.Outcome{Err: clusterFault{ctx.Err()}}

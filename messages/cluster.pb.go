@@ -1031,7 +1031,7 @@ var File_millrace_cluster_proto protoreflect.FileDescriptor
 
 const file_millrace_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x16millrace/cluster.proto\x12\bmillrace\x1a\x1bgoogle/protobuf/empty.proto\x1a\x16millrace/catalog.proto\x1a\x16millrace/runtime.proto\x1a\x17millrace/snapshot.proto\"g\n" +
+	"\x16millrace/cluster.proto\x12\bmillrace\x1a\x1bgoogle/protobuf/empty.proto\x1a\x16millrace/catalog.proto\x1a\x16millrace/monitor.proto\x1a\x16millrace/runtime.proto\x1a\x17millrace/snapshot.proto\"g\n" +
 	"\n" +
 	"NodeRecord\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
@@ -1117,13 +1117,14 @@ const file_millrace_cluster_proto_rawDesc = "" +
 	"\bDescribe\x12\x16.google.protobuf.Empty\x1a\x15.millrace.Description\x12>\n" +
 	"\bWithdraw\x12\x19.millrace.WithdrawRequest\x1a\x17.millrace.WithdrawReply\x12:\n" +
 	"\bTakeOver\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty\x129\n" +
-	"\aDismiss\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty2\xae\x02\n" +
+	"\aDismiss\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty2\xdb\x02\n" +
 	"\aControl\x125\n" +
 	"\bListJobs\x12\x16.google.protobuf.Empty\x1a\x11.millrace.JobList\x12'\n" +
 	"\x06GetJob\x12\x0e.millrace.Name\x1a\r.millrace.Job\x122\n" +
 	"\x05Admit\x12\x11.millrace.JobSpec\x1a\x16.google.protobuf.Empty\x12)\n" +
 	"\x05Apply\x12\x11.millrace.Command\x1a\r.millrace.Job\x123\n" +
-	"\tTakeEpoch\x12\x0e.millrace.Name\x1a\x16.google.protobuf.Empty\x12/\n" +
+	"\tTakeEpoch\x12\x0e.millrace.Name\x1a\x16.google.protobuf.Empty\x12+\n" +
+	"\x03Ask\x12\x12.millrace.Question\x1a\x10.millrace.Answer\x12/\n" +
 	"\x05Leave\x12\x0e.millrace.Name\x1a\x16.google.protobuf.EmptyB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
 
 var (
@@ -1170,9 +1171,11 @@ var file_millrace_cluster_proto_goTypes = []any{
 	(*emptypb.Empty)(nil),   // 27: google.protobuf.Empty
 	(*WithdrawRequest)(nil), // 28: millrace.WithdrawRequest
 	(*Command)(nil),         // 29: millrace.Command
-	(*WithdrawReply)(nil),   // 30: millrace.WithdrawReply
-	(*JobList)(nil),         // 31: millrace.JobList
-	(*Job)(nil),             // 32: millrace.Job
+	(*Question)(nil),        // 30: millrace.Question
+	(*WithdrawReply)(nil),   // 31: millrace.WithdrawReply
+	(*JobList)(nil),         // 32: millrace.JobList
+	(*Job)(nil),             // 33: millrace.Job
+	(*Answer)(nil),          // 34: millrace.Answer
 }
 var file_millrace_cluster_proto_depIdxs = []int32{
 	1,  // 0: millrace.NodeRecord.cluster:type_name -> millrace.Affiliation
@@ -1213,26 +1216,28 @@ var file_millrace_cluster_proto_depIdxs = []int32{
 	23, // 35: millrace.Control.Admit:input_type -> millrace.JobSpec
 	29, // 36: millrace.Control.Apply:input_type -> millrace.Command
 	13, // 37: millrace.Control.TakeEpoch:input_type -> millrace.Name
-	13, // 38: millrace.Control.Leave:input_type -> millrace.Name
-	27, // 39: millrace.Peer.Link:output_type -> google.protobuf.Empty
-	8,  // 40: millrace.Peer.Probe:output_type -> millrace.ProbeReply
-	27, // 41: millrace.Peer.Deploy:output_type -> google.protobuf.Empty
-	27, // 42: millrace.Peer.Check:output_type -> google.protobuf.Empty
-	27, // 43: millrace.Peer.Retire:output_type -> google.protobuf.Empty
-	27, // 44: millrace.Peer.PutChunks:output_type -> google.protobuf.Empty
-	11, // 45: millrace.Peer.GetChunk:output_type -> millrace.ChunkSet
-	12, // 46: millrace.Peer.Describe:output_type -> millrace.Description
-	30, // 47: millrace.Peer.Withdraw:output_type -> millrace.WithdrawReply
-	27, // 48: millrace.Peer.TakeOver:output_type -> google.protobuf.Empty
-	27, // 49: millrace.Peer.Dismiss:output_type -> google.protobuf.Empty
-	31, // 50: millrace.Control.ListJobs:output_type -> millrace.JobList
-	32, // 51: millrace.Control.GetJob:output_type -> millrace.Job
-	27, // 52: millrace.Control.Admit:output_type -> google.protobuf.Empty
-	32, // 53: millrace.Control.Apply:output_type -> millrace.Job
-	27, // 54: millrace.Control.TakeEpoch:output_type -> google.protobuf.Empty
-	27, // 55: millrace.Control.Leave:output_type -> google.protobuf.Empty
-	39, // [39:56] is the sub-list for method output_type
-	22, // [22:39] is the sub-list for method input_type
+	30, // 38: millrace.Control.Ask:input_type -> millrace.Question
+	13, // 39: millrace.Control.Leave:input_type -> millrace.Name
+	27, // 40: millrace.Peer.Link:output_type -> google.protobuf.Empty
+	8,  // 41: millrace.Peer.Probe:output_type -> millrace.ProbeReply
+	27, // 42: millrace.Peer.Deploy:output_type -> google.protobuf.Empty
+	27, // 43: millrace.Peer.Check:output_type -> google.protobuf.Empty
+	27, // 44: millrace.Peer.Retire:output_type -> google.protobuf.Empty
+	27, // 45: millrace.Peer.PutChunks:output_type -> google.protobuf.Empty
+	11, // 46: millrace.Peer.GetChunk:output_type -> millrace.ChunkSet
+	12, // 47: millrace.Peer.Describe:output_type -> millrace.Description
+	31, // 48: millrace.Peer.Withdraw:output_type -> millrace.WithdrawReply
+	27, // 49: millrace.Peer.TakeOver:output_type -> google.protobuf.Empty
+	27, // 50: millrace.Peer.Dismiss:output_type -> google.protobuf.Empty
+	32, // 51: millrace.Control.ListJobs:output_type -> millrace.JobList
+	33, // 52: millrace.Control.GetJob:output_type -> millrace.Job
+	27, // 53: millrace.Control.Admit:output_type -> google.protobuf.Empty
+	33, // 54: millrace.Control.Apply:output_type -> millrace.Job
+	27, // 55: millrace.Control.TakeEpoch:output_type -> google.protobuf.Empty
+	34, // 56: millrace.Control.Ask:output_type -> millrace.Answer
+	27, // 57: millrace.Control.Leave:output_type -> google.protobuf.Empty
+	40, // [40:58] is the sub-list for method output_type
+	22, // [22:40] is the sub-list for method input_type
 	22, // [22:22] is the sub-list for extension type_name
 	22, // [22:22] is the sub-list for extension extendee
 	0,  // [0:22] is the sub-list for field type_name
@@ -1244,6 +1249,7 @@ func file_millrace_cluster_proto_init() {
 		return
 	}
 	file_millrace_catalog_proto_init()
+	file_millrace_monitor_proto_init()
 	file_millrace_runtime_proto_init()
 	file_millrace_snapshot_proto_init()
 	file_millrace_cluster_proto_msgTypes[5].OneofWrappers = []any{

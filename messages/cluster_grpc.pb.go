@@ -519,6 +519,7 @@ const (
 	Control_Admit_FullMethodName     = "/millrace.Control/Admit"
 	Control_Apply_FullMethodName     = "/millrace.Control/Apply"
 	Control_TakeEpoch_FullMethodName = "/millrace.Control/TakeEpoch"
+	Control_Ask_FullMethodName       = "/millrace.Control/Ask"
 	Control_Leave_FullMethodName     = "/millrace.Control/Leave"
 )
 
@@ -535,6 +536,7 @@ type ControlClient interface {
 	// Apply changes one job, and returns what it has become.
 	Apply(ctx context.Context, in *Command, opts ...grpc.CallOption) (*Job, error)
 	TakeEpoch(ctx context.Context, in *Name, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	Ask(ctx context.Context, in *Question, opts ...grpc.CallOption) (*Answer, error)
 	Leave(ctx context.Context, in *Name, opts ...grpc.CallOption) (*emptypb.Empty, error)
 }
 
@@ -596,6 +598,16 @@ func (c *controlClient) TakeEpoch(ctx context.Context, in *Name, opts ...grpc.Ca
 	return out, nil
 }
 
+func (c *controlClient) Ask(ctx context.Context, in *Question, opts ...grpc.CallOption) (*Answer, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Answer)
+	err := c.cc.Invoke(ctx, Control_Ask_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *controlClient) Leave(ctx context.Context, in *Name, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
@@ -619,6 +631,7 @@ type ControlServer interface {
 	// Apply changes one job, and returns what it has become.
 	Apply(context.Context, *Command) (*Job, error)
 	TakeEpoch(context.Context, *Name) (*emptypb.Empty, error)
+	Ask(context.Context, *Question) (*Answer, error)
 	Leave(context.Context, *Name) (*emptypb.Empty, error)
 	mustEmbedUnimplementedControlServer()
 }
@@ -644,6 +657,9 @@ func (UnimplementedControlServer) Apply(context.Context, *Command) (*Job, error)
 }
 func (UnimplementedControlServer) TakeEpoch(context.Context, *Name) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method TakeEpoch not implemented")
+}
+func (UnimplementedControlServer) Ask(context.Context, *Question) (*Answer, error) {
+	return nil, status.Error(codes.Unimplemented, "method Ask not implemented")
 }
 func (UnimplementedControlServer) Leave(context.Context, *Name) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Leave not implemented")
@@ -759,6 +775,24 @@ func _Control_TakeEpoch_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Control_Ask_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Question)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ControlServer).Ask(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Control_Ask_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ControlServer).Ask(ctx, req.(*Question))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Control_Leave_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(Name)
 	if err := dec(in); err != nil {
@@ -803,6 +837,10 @@ var Control_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "TakeEpoch",
 			Handler:    _Control_TakeEpoch_Handler,
+		},
+		{
+			MethodName: "Ask",
+			Handler:    _Control_Ask_Handler,
 		},
 		{
 			MethodName: "Leave",

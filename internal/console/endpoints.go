@@ -32,6 +32,7 @@ func (e endpoints) routes() http.Handler {
 	e.jobRoutes(r)
 	e.changeRoutes(r)
 	e.nodeRoutes(r)
+	e.monitoringRoutes(r)
 	e.queryRoutes(r)
 	return r
 }

@@ -26,6 +26,8 @@ func (g guard) protect(next http.Handler) http.Handler {
 		asWrite := *r
 		asWrite.Method = http.MethodPost // The check lets every read through, and other origins may not read either.
 		switch {
+		case isProbe(r):
+			next.ServeHTTP(w, r)
 		case g.secret != nil && !web.Owns(r) && !g.hasToken(r):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refuse(w, errorf(http.StatusUnauthorized, "the bearer token is missing or wrong; `millrace secret --token FILE` prints it"))

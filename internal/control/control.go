@@ -14,6 +14,7 @@ import (
 
 // Runtime keeps a catalog of jobs, and runs those that are active. Its errors have gRPC status codes.
 type Runtime interface {
+	Monitoring
 	// Jobs describes the jobs, by name.
 	Jobs(context.Context) []*messages.JobStatus
 	// Entry returns a job as the catalog has it, which must not be changed. Its specs can hold passwords.

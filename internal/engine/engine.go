@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/monitor"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
@@ -38,6 +39,7 @@ type Options struct {
 	Tuning      actors.Tuning
 	Log         *slog.Logger
 	Progress    func(actors.Progress)
+	Record      func(monitor.Record) // Is given that of each epoch.
 }
 
 // Run runs a job, through any pauses and updates, until its input ends, it fails or it is cancelled. Cancelling ctx asks

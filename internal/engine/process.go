@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/monitor"
 	"github.com/millrace-engine/millrace/internal/tap"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
@@ -23,10 +24,11 @@ type Process struct {
 	// Stopped says that it only looks after a directory, and starts no job.
 	Stopped bool
 
-	ctx     context.Context
-	options Options
-	compile func(*messages.JobSpec) (*dataflow.Job, error)
-	taps    tap.Set
+	ctx      context.Context
+	options  Options
+	compile  func(*messages.JobSpec) (*dataflow.Job, error)
+	taps     tap.Set
+	monitors monitor.Set
 
 	mutex       sync.Mutex
 	supervisors map[string]*supervisor // By job name.
@@ -84,6 +86,9 @@ func (p *Process) save(name string, job *messages.Job) error {
 
 // sweep deletes the chunks that a job no longer needs, which is all of them if it is nil.
 func (p *Process) sweep(jobID string, job *messages.Job) error {
+	if job == nil {
+		p.monitors.Forget(func(id string) bool { return id == jobID })
+	}
 	if p.options.Store == nil {
 		return nil
 	}
