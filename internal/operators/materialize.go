@@ -160,33 +160,34 @@ func (w *WholeTable) Next() (*column.Batch, error) {
 }
 
 // Watermark implements [state.Keyed].
-func (*WholeTable) Watermark() int64 { return windowing.Beginning }
+func (*bag) Watermark() int64 { return windowing.Beginning }
 
 // Save implements [state.Keyed]. A row is saved with its count.
-func (w *WholeTable) Save(saver state.Saver) {
-	saved := column.NewBatch(append(slices.Clone(w.columns), types.BigInt))
-	w.changes.Save(saver, "rows", w.table.Len(), func(slots []int32, _ bool) {
+func (g *bag) Save(saver state.Saver) {
+	saved := column.NewBatch(append(slices.Clone(g.columns), types.BigInt))
+	g.changes.Save(saver, "rows", g.table.Len(), func(slots []int32, _ bool) {
 		saved.Reset()
-		for i, key := range w.table.Keys {
+		for i, key := range g.table.Keys {
 			saved.Columns[i].AppendRows(key, slots)
 		}
-		counts := saved.Columns[len(w.columns)]
-		counts.Ints, saved.Len = column.Gather(counts.Ints, w.counts, slots), len(slots)
+		counts := saved.Columns[len(g.columns)]
+		counts.Ints, saved.Len = column.Gather(counts.Ints, g.counts, slots), len(slots)
+		saved.Changes = column.Gather(saved.Changes, g.last, slots)
 		saver.Write(saved)
 	})
 }
 
 // Restore implements [state.Keyed].
-func (w *WholeTable) Restore(section state.Section) error {
+func (g *bag) Restore(section state.Section) error {
 	for b, err := range section.Batches {
 		if err != nil {
 			return err
 		}
-		known := w.table.Len()
-		for row, slot := range w.locate(b) {
-			if count := b.Columns[len(w.columns)].Ints[row]; int(slot) >= known && count != 0 {
-				w.counts[slot] = count
-				w.living++
+		known := g.table.Len()
+		for row, slot := range g.locate(b) {
+			if count := b.Columns[len(g.columns)].Ints[row]; int(slot) >= known && count != 0 {
+				g.counts[slot], g.last[slot] = count, b.Change(row)
+				g.living++
 			}
 		}
 	}

@@ -18,7 +18,8 @@ import (
 type Spec struct {
 	Pool *Pool
 	Dir  string // Where the file goes; "" is the system's temporary folder.
-	// Share is the state. Its keys also start each row of input, and with none it stays in memory.
+	// Share is the state. Its keys also start each row of input, and with none it stays in memory
+	// unless the operator is [operators.Pageable].
 	snapshot.Share
 	Broadcast []bool // The inputs whose rows have no key, and go to every page.
 	Ticks     bool   // The operator reads the clock on a signal.
@@ -26,6 +27,8 @@ type Spec struct {
 	Create    func(operators.Env) operators.Stateful
 	// Moved is told when the state goes to disk or comes back, and what it weighs.
 	Moved func(toDisk bool, bytes int64)
+
+	paging operators.Paging
 }
 
 // Operator runs a keyed operator, and saves and restores it. While the state fits, it only passes calls on. It asks
@@ -50,7 +53,11 @@ type Operator struct {
 
 // New returns an operator that starts as first, which spec.Create made.
 func New(spec Spec, first operators.Stateful) *Operator {
-	if spec.Keys == 0 {
+	spec.paging.Keys = spec.Keys
+	if pageable, is := first.(operators.Pageable); is && spec.Keys == 0 {
+		spec.paging = pageable.Paging()
+	}
+	if spec.paging.Keys == 0 && len(spec.paging.Order) == 0 {
 		spec.Pool = nil
 	} else {
 		spec.Pool.operators.Add(1)
@@ -121,9 +128,7 @@ func (o *Operator) Next() (*column.Batch, error) {
 
 // giveWay moves the state to disk, unless it is too small to matter.
 func (o *Operator) giveWay() error {
-	if o.crowded = false; o.given.Watermark == windowing.End {
-		return nil
-	}
+	o.crowded = false
 	const idleFactor = 20 // Bounds the share of its time that small state spends being weighed.
 	began, weight := time.Now(), new(scale)
 	o.whole.Save(weight)
@@ -156,7 +161,7 @@ func (o *Operator) setWeight(bytes int64) {
 	o.weight = bytes
 }
 
-// startPages replaces the operator with empty pages, which are due at the first signal once they have state.
+// startPages replaces the operator with empty pages, which are due at the first signal.
 func (o *Operator) startPages() error {
 	f, err := createFile(o.Dir)
 	if err != nil {
@@ -167,11 +172,14 @@ func (o *Operator) startPages() error {
 	env.Watermark = o.whole.Watermark()
 	edge := func(group int) uint32 { return uint32((int64(group)<<32 + int64(o.Groups) - 1) / int64(o.Groups)) }
 	keys := span{edge(o.Range.First), edge(o.Range.End) - 1}
-	all := page{span: keys, used: keys, standing: standing{watermark: env.Watermark, nowMillis: env.Now(), wake: atOnce}}
-	const roomToGrow, mostPages = 8, 1024
-	pages := all.divide(min(max(roomToGrow*o.weight/o.Pool.pageBytes(), fanOut), mostPages))
-	o.whole, o.paged = nil, &paged{Spec: &o.Spec, blank: o.Create(env), weighed: o.weight, growth: 1,
-		shelf:  shelf{file: f, broadcast: o.Broadcast, pages: pages, dealer: dealer{keys: o.Keys}},
+	all := page{span: keys, used: keys, standing: standing{watermark: env.Watermark, nowMillis: env.Now(), summoned: true}}
+	pages := []*page{&all}
+	if o.paging.Order == nil {
+		const roomToGrow, mostPages = 8, 1024
+		pages = all.divide(min(max(roomToGrow*o.weight/o.Pool.pageBytes(), fanOut), mostPages))
+	}
+	o.whole, o.paged = nil, &paged{Spec: &o.Spec, blank: o.Create(env), weighed: o.weight, growth: 1, changed: true,
+		shelf:  shelf{file: f, broadcast: o.Broadcast, pages: pages, dealer: dealer{Paging: o.paging}},
 		intake: intake{signal: o.given, signalled: true}}
 	o.Moved(true, o.weight)
 	return nil
@@ -191,7 +199,7 @@ func (o *Operator) comeBack() error {
 	if err := from.load(o.whole, from.pages); err != nil {
 		return err
 	}
-	o.whole.Advance(o.given)
+	o.whole.Advance(operators.Signal{Watermark: o.given.Watermark})
 	o.Moved(false, o.weight)
 	return nil
 }
@@ -203,7 +211,7 @@ func (o *Operator) Restate() {
 		return
 	}
 	for _, p := range o.paged.pages {
-		p.restating, p.wake = true, atOnce
+		p.restating, p.summoned = true, true
 	}
 }
 

@@ -19,7 +19,8 @@ var noKeys = span{first: math.MaxUint32}
 // page is some keys' state as an operator saved it, and a log of the input that has come for them since.
 type page struct {
 	span
-	used       span // Covers the keys that it has had.
+	used       span          // Covers the keys that it has had.
+	least      *column.Batch // Where pages are ranges in an order, the row that this one starts at; nil for the first.
 	state, log tape
 	// The bytes of each tape that are in no other page. The rest come from a broadcast input.
 	stateBytes, logBytes int64
@@ -34,16 +35,15 @@ type standing struct {
 	passed    int64 // The watermark of its output, or windowing.End if that does not depend on its state.
 	wake      operators.Wake
 	unflushed bool // It may be holding output back for a flush.
+	summoned  bool // It is due whatever the signal, even if it is empty.
 	restating bool // It owes its current rows.
 	ended     bool
 }
 
-var atOnce = operators.Wake{Watermark: windowing.Beginning}
-
 // due reports whether a signal must be given to the page before it is passed on.
 func (p *page) due(s operators.Signal, nowMillis int64) bool {
-	return p.log.size() > 0 || p.state.size() > 0 && !p.ended &&
-		(s.Watermark >= p.wake.Watermark || nowMillis >= p.wake.ClockMillis || s.Flush && p.unflushed)
+	woken := !p.ended && (s.Watermark >= p.wake.Watermark || nowMillis >= p.wake.ClockMillis)
+	return p.log.size() > 0 || p.summoned || p.state.size() > 0 && (woken || s.Flush && p.unflushed)
 }
 
 // divisible reports whether the page has keys that can be parted.
@@ -74,7 +74,7 @@ func passedBy(pages []*page) int64 {
 
 // dealer parts rows among adjacent pages.
 type dealer struct {
-	keys   int
+	operators.Paging
 	pages  []*page
 	near   []int32 // For each run of hashes, the first page that has some of it.
 	shift  int
@@ -98,20 +98,13 @@ func (d *dealer) use(pages []*page) {
 
 // deal gives each page its rows of b, in order.
 func (d *dealer) deal(b *column.Batch, give func(*page, *column.Batch) error) error {
-	if len(d.pages) == 1 { // Which is storing what it had.
+	if len(d.pages) == 1 { // Its used span covers these rows already.
 		return give(d.pages[0], b)
 	}
-	d.hashes = column.Hash(d.hashes, b.Columns[:d.keys], b.Len)
-	first := d.pages[0].first
-	for row, whole := range d.hashes {
-		hash := uint32(whole)
-		at := d.near[(hash-first)>>d.shift]
-		for d.pages[at].last < hash {
-			at++
-		}
-		used := &d.pages[at].used
-		used.first, used.last = min(used.first, hash), max(used.last, hash)
-		d.shares[at] = append(d.shares[at], int32(row))
+	if d.Order != nil {
+		d.shareInOrder(b, d.Order)
+	} else {
+		d.shareByHash(b)
 	}
 	for at, p := range d.pages {
 		for rows := range slices.Chunk(d.shares[at], column.BatchRows) {
@@ -125,4 +118,19 @@ func (d *dealer) deal(b *column.Batch, give func(*page, *column.Batch) error) er
 		}
 	}
 	return nil
+}
+
+func (d *dealer) shareByHash(b *column.Batch) {
+	d.hashes = column.Hash(d.hashes, b.Columns[:d.Keys], b.Len)
+	first := d.pages[0].first
+	for row, whole := range d.hashes {
+		hash := uint32(whole)
+		at := d.near[(hash-first)>>d.shift]
+		for d.pages[at].last < hash {
+			at++
+		}
+		used := &d.pages[at].used
+		used.first, used.last = min(used.first, hash), max(used.last, hash)
+		d.shares[at] = append(d.shares[at], int32(row))
+	}
 }

@@ -25,6 +25,8 @@ type paged struct {
 	restUntil time.Time
 	moving    time.Duration // Spent on loading and storing pages since the last signal.
 
+	changed  bool // Rows have come since the last flush.
+	withheld tape // Output that waits for the end of the sweep.
 	sweeping bool
 	cursor   int // The first page that the sweep has yet to visit.
 	output   func() (*column.Batch, error, bool)
@@ -45,7 +47,14 @@ func (p *paged) push(b *column.Batch) error {
 	if b.Len == 0 {
 		return nil
 	}
+	p.changed = true
 	return p.intake.take(b, &p.shelf, p.Env.Now(), p.Pool.gatherBytes())
+}
+
+func (p *paged) summon() {
+	for _, each := range p.pages {
+		each.summoned = true
+	}
 }
 
 // behind reports whether a sweep would find something to do.
@@ -63,7 +72,10 @@ func (p *paged) nextDue(from int) int {
 func (p *paged) advance(s operators.Signal) (caughtUp bool) {
 	p.intake.signal, p.intake.signalled = s, true
 	if !p.sweeping {
-		p.moving = 0
+		if p.moving = 0; s.Flush && p.changed && p.paging.Repeats {
+			p.changed = false
+			p.summon()
+		}
 		if !p.behind() {
 			return true
 		}
@@ -72,17 +84,26 @@ func (p *paged) advance(s operators.Signal) (caughtUp bool) {
 			return false
 		}
 		p.sweeping, p.cursor = true, 0
-	} else if p.cursor == len(p.pages) {
+	} else if p.cursor == len(p.pages) && p.withheld.size() == 0 {
 		p.sweeping, p.weighed, p.intake.logged = false, p.weight(), 0
 		return true
 	}
 	p.output, p.stop = iter.Pull2(func(yield func(*column.Batch, error) bool) {
-		if err := p.visit(func(b *column.Batch) bool { return yield(b, nil) }); err != nil && !errors.Is(err, errStopped) {
+		err := p.visit(func(b *column.Batch) error {
+			if !yield(b, nil) {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
 		}
 	})
 	return false
 }
+
+// emitter takes a batch of output, and returns once that is done with.
+type emitter func(*column.Batch) error
 
 var errStopped = errors.New("the operator was closed")
 
@@ -98,7 +119,7 @@ func (p *paged) next() (*column.Batch, error) {
 }
 
 // visit does the work of the next page that is due, after splitting it if it would outgrow its share of memory.
-func (p *paged) visit(emit func(*column.Batch) bool) error {
+func (p *paged) visit(emit emitter) error {
 	if p.intake.bytes > 0 {
 		if err := p.intake.deal(&p.shelf); err != nil {
 			return err
@@ -110,18 +131,23 @@ func (p *paged) visit(emit func(*column.Batch) bool) error {
 		}
 		due, limit := p.pages[p.cursor], p.Pool.pageBytes()
 		expected := due.stateBytes + int64(float64(due.logBytes)*p.growth)
-		if expected <= limit || !due.divisible() {
-			return p.catchUp(due, emit)
+		if expected > limit {
+			if parted, err := p.split(p.cursor, min(2*expected/limit, fanOut)); err != nil {
+				return err
+			} else if parted {
+				continue
+			}
 		}
-		if err := p.split(p.cursor, min(2*expected/limit, fanOut)); err != nil {
-			return err
+		if p.paging.RetractionsFirst {
+			return p.catchUp(due, func(b *column.Batch) error { return p.withhold(b, emit) })
 		}
+		return p.catchUp(due, emit)
 	}
-	return nil
+	return p.release(emit)
 }
 
 // catchUp loads a page, plays its log and then the signal, and stores it again.
-func (p *paged) catchUp(due *page, emit func(*column.Batch) bool) error {
+func (p *paged) catchUp(due *page, emit emitter) error {
 	began, stateBytes, logBytes := time.Now(), due.stateBytes, due.logBytes
 	loaded := p.newPlayer(due.standing, emit)
 	if err := p.load(loaded, []*page{due}); err != nil {
@@ -134,7 +160,7 @@ func (p *paged) catchUp(due *page, emit func(*column.Batch) bool) error {
 	if err == nil && finished {
 		p.cursor++
 		s := p.intake.signal
-		s.Flush = s.Flush || s.Watermark == windowing.End // So that it need not be loaded again.
+		s.Flush = s.Flush || s.Watermark == windowing.End && !p.paging.Repeats // So that it need not be loaded again.
 		err = loaded.signal(s, p.Env.Now())
 	}
 	if err != nil {

@@ -1,7 +1,6 @@
 package spill
 
 import (
-	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/operators"
 	"github.com/millrace-engine/millrace/windowing"
 )
@@ -10,13 +9,13 @@ import (
 // times to live do not depend on how long that waited.
 type player struct {
 	operators.Stateful
-	emit      func(*column.Batch) bool
+	emit      emitter
 	nowMillis int64
 	given     operators.Signal
 	passed    int64
 }
 
-func (s *Spec) newPlayer(from standing, emit func(*column.Batch) bool) *player {
+func (s *Spec) newPlayer(from standing, emit emitter) *player {
 	p, env := &player{emit: emit, nowMillis: from.nowMillis}, s.Env
 	env.Watermark, env.Now = from.watermark, func() int64 { return p.nowMillis }
 	p.Stateful = s.Create(env)
@@ -69,8 +68,8 @@ func (p *player) drain() error {
 		if b == nil || err != nil {
 			return err
 		}
-		if !p.emit(b) {
-			return errStopped
+		if err := p.emit(b); err != nil {
+			return err
 		}
 	}
 }
@@ -79,10 +78,13 @@ func (p *player) drain() error {
 func (s *Spec) standingOf(operator operators.Stateful, given operators.Signal, passed, nowMillis int64) standing {
 	at := standing{watermark: operator.Watermark(), nowMillis: nowMillis, passed: windowing.End, ended: given.Watermark == windowing.End}
 	var sleeps bool
-	if at.wake, sleeps = operators.WakeOf(operator); sleeps || at.ended {
+	if at.wake, sleeps = operators.WakeOf(operator); sleeps {
 		return at
 	}
-	at.passed, at.unflushed, at.wake = passed, !given.Flush, operators.Wake{Watermark: given.Watermark + 1, ClockMillis: windowing.End}
+	if at.unflushed = !given.Flush; at.ended {
+		return at
+	}
+	at.passed, at.wake = passed, operators.Wake{Watermark: given.Watermark + 1, ClockMillis: windowing.End}
 	if s.Ticks {
 		at.wake.ClockMillis = nowMillis + 1
 	}

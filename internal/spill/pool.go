@@ -15,12 +15,13 @@ import (
 // two to five times that.
 type Pool struct {
 	budget int64
+	heap   func() int64
 
 	operators, paged, weight atomic.Int64
 }
 
 // NewPool returns a pool with its own budget, to which the whole heap still counts.
-func NewPool(budgetBytes int64) *Pool { return &Pool{budget: budgetBytes} }
+func NewPool(budgetBytes int64) *Pool { return &Pool{budget: budgetBytes, heap: liveHeap} }
 
 // Process returns the pool whose budget is the garbage collector's limit as it first was, or else [DefaultBudget].
 var Process = sync.OnceValue(func() *Pool {
@@ -43,10 +44,12 @@ func DefaultBudget() (int64, error) {
 func (p *Pool) CaptureBytes() int64 { return max(p.budget/32, 1) }
 
 // pressed reports whether the last collection left too little room for state to grow and for the collector to work.
-func (p *Pool) pressed() bool {
+func (p *Pool) pressed() bool { return p.heap() > p.budget/5*3 }
+
+func liveHeap() int64 {
 	live := [...]metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live[:])
-	return int64(live[0].Value.Uint64()) > p.budget/5*3
+	return int64(live[0].Value.Uint64())
 }
 
 // lookBytes is how much input an operator takes between looks at the heap.

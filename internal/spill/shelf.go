@@ -135,16 +135,24 @@ func (s *shelf) load(operator state.Keyed, pages []*page) error {
 	return nil
 }
 
-// split replaces a page with up to n, and loads nothing to do so.
-func (s *shelf) split(at int, n int64) error {
+// split replaces a page with up to n, if its rows can be parted. It loads nothing to do so.
+func (s *shelf) split(at int, n int64) (parted bool, err error) {
+	var parts []*page
 	old := s.pages[at]
-	parts := old.divide(n)
+	if s.dealer.Order != nil {
+		parts, err = s.divideInOrder(old, n)
+	} else if old.divisible() {
+		parts = old.divide(n)
+	}
+	if len(parts) < 2 {
+		return false, err
+	}
 	s.pages = slices.Replace(s.pages, at, at+1, parts...)
 	s.dealer.use(parts)
 	if err := s.move(&old.state, s.addState); err != nil {
-		return err
+		return false, err
 	}
-	return s.move(&old.log, s.addLog)
+	return true, s.move(&old.log, s.addLog)
 }
 
 func (s *shelf) move(from *tape, add func(label, *column.Batch) error) error {

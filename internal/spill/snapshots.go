@@ -27,6 +27,9 @@ func (o *Operator) Restore(chunks snapshot.Chunks, parts []*messages.Part) error
 // Save adds the state to a capture, after a flush. Each page is a part, as if it were a partition, and one that has not
 // changed keeps its chunks.
 func (o *Operator) Save(capture *snapshot.Capture) (parts []*messages.Part, _ error) {
+	if o.State == "" { // It holds rows only until a flush.
+		return nil, nil
+	}
 	if o.paged == nil {
 		return []*messages.Part{o.journal.Save(o.whole, capture)}, nil
 	}

@@ -104,7 +104,7 @@ func fixedModel(events []event, size, step, offset int64, cumulative bool) expec
 
 func TestFixedWindowsOverSeveralFilesMatchTheModelAtAnyParallelism(t *testing.T) {
 	small := actors.Tuning{ChunkBytes: 600, Workers: 3}
-	ways := append(slices.Clone(ways), way{"parallelism 1", 1, small, 0}, way{"parallelism 2", 2, small, 0}, way{"parallelism 5", 5, small, 0})
+	ways := append(slices.Clone(inMemory), way{"on disk", 2, onDisk(2, 600), 1}, way{"parallelism 1", 1, small, 0}, way{"parallelism 2", 2, small, 0}, way{"parallelism 5", 5, small, 0})
 	for i, c := range []struct {
 		function           string
 		size, step, offset int64

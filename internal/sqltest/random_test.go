@@ -83,6 +83,8 @@ func TestRandomQueries(t *testing.T) {
 	}
 }
 
+const batchMode = "SET 'execution.runtime-mode' = 'batch';"
+
 // check returns the table that every way of running the case leaves.
 func (c randomCase) check(t *testing.T, number int) []string {
 	table := func(w way, settings string) []string {
@@ -93,7 +95,12 @@ func (c randomCase) check(t *testing.T, number int) []string {
 		compare(t, "dead letters in "+w.name, deadLetters(t, r), nil)
 		return expectation{appendOnly: settings != ""}.apply(t, r.changelog.String())
 	}
-	want := table(way{name: "batch mode", parallelism: 1 + number%2}, "SET 'execution.runtime-mode' = 'batch';")
+	want := table(way{name: "batch mode", parallelism: 1 + number%2}, batchMode)
+	if number%4 == 0 {
+		w := way{name: "on disk", parallelism: 2, tuning: onDisk(number, 100), stops: number / 4 % 2}
+		compare(t, "rows of a stream on disk", table(w, ""), want)
+		compare(t, "rows in batch mode on disk", table(w, batchMode), want)
+	}
 	for _, w := range []way{
 		{name: "a stream", parallelism: 1 + number%4, tuning: []actors.Tuning{{}, {ChunkBytes: 5, BatchRows: 1}, {ChunkBytes: 300, BatchRows: 3}, {ChunkBytes: 5}, {BatchRows: 7}}[number%5]},
 		{name: "a stream with restores", parallelism: 2, tuning: actors.Tuning{ChunkBytes: 200}, stops: 2},

@@ -8,7 +8,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -33,12 +36,22 @@ type way struct {
 	stops       int // How often it is stopped and restored at another parallelism.
 }
 
-var ways = []way{
+var inMemory = []way{
 	{name: "straight", parallelism: 2},
 	{name: "row by row", parallelism: 3, tuning: actors.Tuning{ChunkBytes: 5, BatchRows: 1}},
 	{name: "restored", parallelism: 1, tuning: actors.Tuning{ChunkBytes: 40}, stops: 3},
-	{name: "on disk", parallelism: 2, tuning: actors.Tuning{ChunkBytes: 20, BatchRows: 2, Spill: spill.NewPool(1)}},
-	{name: "on disk and restored", parallelism: 1, tuning: actors.Tuning{ChunkBytes: 40, Spill: spill.NewPool(1)}, stops: 3},
+}
+
+var ways = append(slices.Clone(inMemory),
+	way{name: "on disk", parallelism: 2, tuning: onDisk(0, 20)},
+	way{name: "on disk and restored", parallelism: 1, tuning: onDisk(1, 40), stops: 3})
+
+var measureHeap = sync.OnceFunc(runtime.GC)
+
+// onDisk returns a tuning under which memory is always short: pages have one key, a few, or many.
+func onDisk(variant, chunkBytes int) actors.Tuning {
+	measureHeap()
+	return actors.Tuning{ChunkBytes: chunkBytes, Spill: spill.NewPool([]int64{1, 2 << 10, 16 << 10}[variant%3])}
 }
 
 // run is one execution of a script, in a folder of its own.
