@@ -88,6 +88,7 @@ func (w *worker) deploy(d *messages.Deployment) error {
 	// A chunk is cut among many partitions here, and each piece is a message, so larger ones pay.
 	host.ChunkBytes = cmp.Or(host.ChunkBytes, 2<<20)
 	host.Workers = cmp.Or(host.Workers, runtime.GOMAXPROCS(0))
+	host.SpillDir = n.store.Dir()
 	h.Generation = actors.NewGeneration(layout, host)
 
 	w.retire(record.Id, record.Generation-1)
