@@ -54,6 +54,6 @@ func (f *runFlags) runDemo(ctx context.Context, screen *terminal) (err error) {
 		server = ""
 	}
 	screen.say("Running a job over a shop's made-up orders, until Ctrl-C. Open the console, or in another terminal try:\n"+
-		"  millrace query demo 'SELECT * FROM best_sellers'%[1]s\n  millrace tail demo --table takings%[1]s\n  millrace rescale demo 4%[1]s", server)
+		"  millrace query demo 'SELECT * FROM best_sellers ORDER BY place'%[1]s\n  millrace tail demo --table takings%[1]s\n  millrace rescale demo 4%[1]s", server)
 	return f.run(ctx, "demo.sql", demoScript, screen)
 }
