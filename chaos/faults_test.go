@@ -42,6 +42,8 @@ func processFaults() []fault {
 		{"terminate-all", (*trial).terminateAll},
 		{"kill-two", (*trial).killTwo},
 		{"kill-all", (*trial).killAll},
+		{"pause", (*trial).pause},
+		{"rescale", (*trial).rescale},
 	}
 	for _, point := range slices.Concat(epochPoints, startPoints) {
 		faults = append(faults, fault{"kill-" + point, func(tr *trial) { tr.killAt(point) }},
@@ -138,6 +140,24 @@ func (tr *trial) replace() {
 	asking.Wait()
 	tr.leave(old[0])
 	tr.awaitMembers()
+}
+
+func (tr *trial) pause() {
+	tr.insist("", "pause", jobName)
+	tr.linger()
+	tr.insist("", "resume", jobName)
+}
+
+// rescale kills a node at about the time that the job is asked to start again with other partitions.
+func (tr *trial) rescale() {
+	tr.awaitWhole()
+	pair, partitions := tr.shuffled(), strconv.Itoa(6+tr.random.IntN(20))
+	var asking sync.WaitGroup
+	asking.Go(func() { _, _ = tr.ask(pair[0], "rescale", jobName, partitions) }) // The job goes on either way.
+	time.Sleep(time.Duration(tr.random.IntN(300)) * time.Millisecond)
+	heal := tr.kill(pair[1])
+	asking.Wait()
+	heal()
 }
 
 // killTwo kills a second node while the cluster is recovering from the first.

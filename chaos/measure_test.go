@@ -118,19 +118,22 @@ func TestMeasureBusyMachine(t *testing.T) {
 	tr.finish()
 }
 
-// largestDataDir counts blocks, since Badger's files are sparse.
 func (f *fleet) largestDataDir() (most int64) {
 	for _, n := range f.nodes {
-		var used int64
-		_ = filepath.Walk(f.dataDir(n), func(_ string, info fs.FileInfo, vanished error) error {
-			if vanished == nil {
-				used += 512 * info.Sys().(*syscall.Stat_t).Blocks
-			}
-			return nil
-		})
-		most = max(most, used)
+		most = max(most, f.diskUse(n))
 	}
 	return most
+}
+
+// diskUse counts blocks, since Badger's files are sparse.
+func (f *fleet) diskUse(n *node) (bytes int64) {
+	_ = filepath.Walk(f.dataDir(n), func(_ string, info fs.FileInfo, vanished error) error {
+		if vanished == nil {
+			bytes += 512 * info.Sys().(*syscall.Stat_t).Blocks
+		}
+		return nil
+	})
+	return bytes
 }
 
 func TestMeasureIdleNodes(t *testing.T) {
