@@ -26,7 +26,7 @@ export function Results({ result, children: hint }) {
 }
 
 function Streamed({ result }) {
-  const [view, setView] = useState(result.isTail ? "Changes" : "Table");
+  const [view, setView] = useState(result.tailOf ? "Changes" : "Table");
   const [page, setPage] = useState(null);
   const [chosenOrder, setOrder] = useState(null);
   const isChanges = view === "Changes";
@@ -39,11 +39,11 @@ function Streamed({ result }) {
   const box = useFollowing(follows);
 
   const actions = html`
-    ${result.updates && !result.isTail && html`<${Segments} label="View" options=${["Table", "Changes"]} value=${view} onValue=${setView} />`}
+    ${result.updates && !result.tailOf && html`<${Segments} label="View" options=${["Table", "Changes"]} value=${view} onValue=${setView} />`}
     <${Badge} state=${result.state} />
   `;
   return html`
-    <${Card} title="Results" about=${summary(result, isChanges)} actions=${actions}>
+    <${Card} title=${result.tailOf ? `Tail of ${result.tailOf}` : "Results"} about=${summary(result, isChanges)} actions=${actions}>
       <${Failure} error=${result.error} />
       ${result.notices.map((notice) => html`<${Notice} tone="warning">${notice}<//>`)}
       ${rows.length > 0 && html`
@@ -69,8 +69,8 @@ function summary(result, isChanges) {
     !isChanges && result.forgotten > 0 && `only the latest ${count(maxRows)} are kept`,
     result.missed > 0 && `${count(result.missed)} more came too fast to show`,
     result.truncated && "cut short at the limit",
-    result.isTail && result.columns.length > 0 && "since the tail began",
-    !result.isTail && result.epoch > 0 && `as of epoch ${result.epoch}`,
+    result.tailOf && result.columns.length > 0 && "since the tail began",
+    !result.tailOf && result.epoch > 0 && `as of epoch ${result.epoch}`,
     duration((result.endedAt ?? Date.now()) - result.startedAt),
   ].filter(Boolean).join(" · ");
 }

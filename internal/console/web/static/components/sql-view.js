@@ -32,6 +32,14 @@ const look = cm.EditorView.theme({
   ".tok-comment": { color: "var(--muted)" },
 });
 
+/** Left to type over several lines itself, the browser writes style attributes, which the page's policy forbids. */
+function typeOverLines(event, view) {
+  const { doc, selection } = view.state;
+  if (event.inputType !== "insertText" || doc.lineAt(selection.main.from).to >= selection.main.to) return false;
+  view.dispatch(view.state.replaceSelection(event.data), { userEvent: "input.type", scrollIntoView: true });
+  return true;
+}
+
 export class SqlView {
   /** Handlers.current has the latest {value, onValue, onRun}. */
   constructor(host, label, placeholder, handlers) {
@@ -54,6 +62,7 @@ export class SqlView {
         cm.placeholder(placeholder), cm.EditorView.lineWrapping,
         cm.EditorView.contentAttributes.of({ "aria-label": label }),
         cm.EditorView.updateListener.of((update) => update.docChanged && handlers.current.onValue(update.state.doc.toString())),
+        cm.EditorView.domEventHandlers({ beforeinput: typeOverLines }),
         look,
       ],
     });

@@ -85,7 +85,7 @@ export function useRows() {
   async function start(request) {
     stop();
     const controller = (running.current = new AbortController());
-    const result = Object.assign(new Result(), { state: "running", startedAt: Date.now(), isTail: request.isTail });
+    const result = Object.assign(new Result(), { state: "running", startedAt: Date.now(), tailOf: request.tailOf });
     const redraw = () => running.current === controller && show({ result });
     const timer = setInterval(redraw, redrawMillis);
     redraw();

@@ -30,7 +30,7 @@ function Explorer({ job, tables }) {
   const verdict = useCheck({ script, job: job.name });
   const { result, start, stop } = useRows();
   const query = (text) => start({ path: "sql/query", body: { script: text, job: job.name, limit: maxRows } });
-  const tail = (table) => start({ path: jobPath(job.name, "tables", table.name, "tail"), isTail: true });
+  const tail = (table) => start({ path: jobPath(job.name, "tables", table.name, "tail"), tailOf: table.name });
   const browse = (table) => {
     setScript(selectAll(table));
     query(selectAll(table));
@@ -47,7 +47,7 @@ function Explorer({ job, tables }) {
         <${Card} title="Query" about="As of the last committed epoch" actions=${actions}>
           <${Editor} label="Query" look="short" value=${script} onValue=${setScript} onRun=${() => query(script)} verdict=${verdict} />
         <//>
-        <${Results} result=${result}>Run a query, or tail a table to watch it change.<//>
+        <${Results} result=${result}>Query these tables or <code>dead_letters</code>, or tail a table to watch it change.<//>
       </div>
     </div>
   `;
