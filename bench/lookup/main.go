@@ -11,6 +11,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"math/rand/v2"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -100,48 +102,79 @@ func awaitEveryKey(address, job string) error {
 	return errors.Join(err, ctx.Err())
 }
 
+// measure also times a request that does nothing, which shows how much of a delay is the machine's.
 func measure(address string) error {
-	var took []time.Duration
-	epochs, interval := map[uint64]bool{}, time.Second/time.Duration(*rate)
-	for due, end := time.Now(), time.Now().Add(*duration); due.Before(end); due = due.Add(interval) {
-		began := due
-		if time.Until(due) > 0 { // Oversleeping is this program's fault.
-			time.Sleep(time.Until(due))
-			began = time.Now()
-		}
+	var idle []time.Duration
+	var idleErr error
+	var control sync.WaitGroup
+	control.Go(func() { idle, idleErr = paced(func() error { return get(address, "/healthz", nil) }) })
+	epochs := map[uint64]bool{}
+	took, err := paced(func() error {
 		epoch, err := lookUp(address, 1+rand.IntN(*keys))
-		if err != nil {
-			return err
-		}
-		took, epochs[epoch] = append(took, time.Since(began)), true
+		epochs[epoch] = true
+		return err
+	})
+	if control.Wait(); err != nil || idleErr != nil {
+		return errors.Join(err, idleErr)
 	}
-	slices.Sort(took)
-	at := func(percentile float64) time.Duration {
-		return took[int(percentile/100*float64(len(took)-1))].Round(time.Microsecond)
-	}
-	fmt.Printf("%d lookups among %d keys, over %d epochs: median %s, 99%% %s, 99.9%% %s, longest %s\n", len(took), *keys, len(epochs), at(50), at(99), at(99.9), at(100))
+	fmt.Printf("%d lookups among %d keys, over %d epochs: %s\n/healthz beside them: %s\n", len(took), *keys, len(epochs), describe(took), describe(idle))
 	if len(epochs) < 2 {
 		return errors.New("the answers were all of one epoch")
-	} else if at(99) > *limit {
+	} else if percentile(took, 99) > *limit {
 		return fmt.Errorf("the 99th percentile is over %s", *limit)
 	}
 	return nil
 }
 
-func lookUp(address string, id int) (epoch uint64, err error) {
-	response, err := http.Get(fmt.Sprintf("http://%s/api/jobs/job/tables/totals/lookup?key=user-%d", address, id))
+// paced returns how long each of many requests took, in rising order.
+func paced(request func() error) (took []time.Duration, err error) {
+	interval := time.Second / time.Duration(*rate)
+	for due, end := time.Now(), time.Now().Add(*duration); due.Before(end) && err == nil; due = due.Add(interval) {
+		began := due
+		if time.Until(due) > 0 { // Oversleeping is this program's fault.
+			time.Sleep(time.Until(due))
+			began = time.Now()
+		}
+		err = request()
+		took = append(took, time.Since(began))
+	}
+	slices.Sort(took)
+	return took, err
+}
+
+func percentile(sorted []time.Duration, percent float64) time.Duration {
+	return sorted[int(percent/100*float64(len(sorted)-1))].Round(time.Microsecond)
+}
+
+func describe(sorted []time.Duration) string {
+	return fmt.Sprintf("median %s, 99%% %s, 99.9%% %s, longest %s", percentile(sorted, 50), percentile(sorted, 99), percentile(sorted, 99.9), percentile(sorted, 100))
+}
+
+// get decodes a reply, unless into is nil.
+func get(address, path string, into any) error {
+	response, err := http.Get("http://" + address + path)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer response.Body.Close() //nolint:errcheck // It is only read.
+	body, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
+		return errors.Join(err, fmt.Errorf("%s: %s", response.Status, body))
+	} else if into == nil {
+		return nil
+	}
+	return json.Unmarshal(body, into)
+}
+
+func lookUp(address string, id int) (epoch uint64, err error) {
 	var found console.Found
 	var name string
 	var visits, ids int
-	if err = json.NewDecoder(response.Body).Decode(&found); err == nil && len(found.Rows) == 1 {
+	if err = get(address, fmt.Sprint("/api/jobs/job/tables/totals/lookup?key=user-", id), &found); err == nil && len(found.Rows) == 1 {
 		err = json.Unmarshal(found.Rows[0], &[]any{&name, &visits, &ids})
 	}
 	if err == nil && (name != fmt.Sprint("user-", id) || visits < 1 || ids != visits*id) {
-		err = fmt.Errorf("user %d has %s, with the status %s", id, found.Rows, response.Status)
+		err = fmt.Errorf("user %d has %s", id, found.Rows)
 	}
 	return found.Epoch, err
 }

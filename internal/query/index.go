@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,65 +28,73 @@ type index struct {
 	drop    context.CancelFunc
 }
 
-// standing is how an index stands. An edition or an error is replaced when superseded is closed.
+// standing is how an index stands, until superseded is closed.
 type standing struct {
 	*edition // Nil at first.
 	err      error
-	// behind says that the next edition is being made, and is too much work to wait for.
-	behind     bool
+
 	superseded chan struct{}
+	overdue    chan struct{} // Closed once the next edition is not worth waiting for.
 }
 
 const (
 	// unusedLife is how long an index outlasts its last lookup.
 	unusedLife = 5 * time.Minute
-	// promptBytes is the most reading that a lookup waits for, once there is an edition to answer from.
+	maxIndexes = 64
+	// Lookups wait for the next edition if that takes no more than so much reading, and so much time.
 	promptBytes = 128 << 10
-	maxIndexes  = 64
+	promptTime  = 250 * time.Millisecond
 )
 
-// edition returns an index as of the job's last committed epoch, or the one before while a large change is taken in.
-func (s *Service) edition(ctx context.Context, id indexID) (_ *edition, err error) {
-	job := s.runtime.Glance(id.job)
-	if job == nil {
-		if job, err = s.runtime.Entry(ctx, id.job); err != nil {
-			return nil, err
-		}
+// latest asks the cluster's leader only about a job that this process has not heard of.
+func (s *Service) latest(ctx context.Context, name string) (*messages.Job, error) {
+	if job := s.runtime.Glance(name); job != nil {
+		return job, nil
+	}
+	return s.runtime.Entry(ctx, name)
+}
+
+// edition returns an index as of the job's last committed epoch, or an earlier one while a large change is taken in.
+func (s *Service) edition(ctx context.Context, id indexID) (*edition, error) {
+	job, err := s.latest(ctx, id.job)
+	if err != nil {
+		return nil, err
 	}
 	x := s.index(id)
-	for {
-		now := x.current.Load()
-		if now.err != nil || now.edition != nil && now.serves(job) {
+	for now := x.current.Load(); err == nil; now = x.current.Load() {
+		var overdue chan struct{}
+		switch {
+		case now.err != nil, now.edition != nil && now.hasReached(job):
 			return now.edition, now.err
+		case now.edition != nil && now.isMerelyBehind(job):
+			overdue = now.overdue
 		}
 		select {
 		case x.nudge <- struct{}{}:
 		default:
 		}
 		select {
-		case <-now.superseded:
+		case <-overdue:
+			return now.edition, nil
 		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-		if latest := x.current.Load(); errors.Is(latest.err, errDropped) && s.ctx.Err() == nil {
-			x = s.index(id)
-		} else if latest.edition != nil && latest.Record.Id != job.Record.Id {
-			if job, err = s.runtime.Entry(ctx, id.job); err != nil {
-				return nil, err
+			err = ctx.Err()
+		case <-now.superseded:
+			if next := x.current.Load().edition; next != nil && next.Record.Id != job.Record.Id { // Another job has taken its name.
+				job, err = s.latest(ctx, id.job)
 			}
 		}
 	}
-}
-
-// serves reports whether a lookup need not wait for a later edition. It always waits for a job that has stopped or been
-// rolled back, whose earlier rows would be wrong rather than old.
-func (s *standing) serves(job *messages.Job) bool {
-	return s.hasReached(job) || s.behind && catalog.Active(job) && s.Record.Id == job.Record.Id &&
-		s.Record.Committed.GetGeneration() == job.Record.Committed.GetGeneration()
+	return nil, err
 }
 
 func (v *view) hasReached(job *messages.Job) bool {
 	return v.Record.Id == job.Record.Id && v.epoch() >= job.Record.Committed.GetEpoch()
+}
+
+// isMerelyBehind is false for a job that has stopped or may have been rolled back, whose earlier rows would be wrong
+// rather than old.
+func (v *view) isMerelyBehind(job *messages.Job) bool {
+	return catalog.Active(job) && v.Record.Id == job.Record.Id && v.Record.Committed.GetGeneration() == job.Record.Committed.GetGeneration()
 }
 
 var errDropped = errors.New("the index has been dropped; try again")
@@ -100,8 +109,8 @@ func (s *Service) index(id indexID) *index {
 		}
 		ctx, drop := context.WithCancel(s.ctx)
 		x = &index{indexID: id, nudge: make(chan struct{}, 1), drop: drop}
-		if x.current.Store(&standing{superseded: make(chan struct{})}); s.ctx.Err() != nil {
-			x.set(standing{err: errDropped})
+		if x.current.Store(&standing{superseded: make(chan struct{}), overdue: make(chan struct{})}); s.ctx.Err() != nil {
+			x.set(nil, errDropped)
 			return x
 		}
 		s.indexes[id] = x
@@ -111,9 +120,8 @@ func (s *Service) index(id indexID) *index {
 	return x
 }
 
-func (x *index) set(next standing) {
-	next.superseded = make(chan struct{})
-	close(x.current.Swap(&next).superseded)
+func (x *index) set(e *edition, err error) {
+	close(x.current.Swap(&standing{e, err, make(chan struct{}), make(chan struct{})}).superseded)
 }
 
 // follow refreshes an index until it is dropped or fails. The next lookup then starts another.
@@ -137,7 +145,7 @@ func (s *Service) follow(ctx context.Context, x *index) {
 	if x.drop(); s.indexes[x.indexID] == x {
 		delete(s.indexes, x.indexID)
 	}
-	x.set(standing{err: err})
+	x.set(nil, err)
 }
 
 func (s *Service) refresh(ctx context.Context, x *index) (err error) {
@@ -146,20 +154,23 @@ func (s *Service) refresh(ctx context.Context, x *index) (err error) {
 			err = control.Conflict("panic while indexing table %q: %v", x.table, cause)
 		}
 	}()
-	earlier := x.current.Load().edition
+	now := x.current.Load()
+	earlier := now.edition
 	if job := s.runtime.Glance(x.job); earlier != nil && job != nil && earlier.hasReached(job) {
 		return nil
 	}
+	goOnWithout := sync.OnceFunc(func() { close(now.overdue) })
+	defer time.AfterFunc(promptTime, goOnWithout).Stop()
 	for attempt := 1; ; attempt++ {
 		next, err := s.prepare(ctx, x.indexID, earlier)
 		if err != nil {
 			return err
 		}
 		if next.lastAttempt = attempt == maxAttempts; earlier != nil && next.workBytes(earlier) > promptBytes {
-			x.set(standing{edition: earlier, behind: true})
+			goOnWithout()
 		}
 		if err = next.fill(ctx, earlier, s.memoryBytes); err == nil {
-			x.set(standing{edition: next})
+			x.set(next, nil)
 			s.makeRoom(x)
 		}
 		if !errors.Is(err, errMovedOn) || next.lastAttempt {
@@ -174,7 +185,11 @@ func (s *Service) prepare(ctx context.Context, id indexID, earlier *edition) (*e
 	if earlier != nil {
 		earlierView = earlier.view
 	}
-	v, err := s.view(ctx, id.job, earlierView)
+	job, err := s.latest(ctx, id.job)
+	if err != nil {
+		return nil, err
+	}
+	v, err := s.viewOf(job, earlierView)
 	if err != nil {
 		return nil, err
 	} else if earlier != nil && earlier.graph == v.graph {

@@ -149,7 +149,10 @@ func (f fetched) Get(ctx context.Context, ref *messages.ChunkRef, holders []stri
 
 // soonMovesOn allows for another node having heard of the next epoch, and deleted a chunk, before this one has.
 func (v *view) soonMovesOn(ctx context.Context) bool {
-	return await(ctx, time.Second, func() bool { return v.movedOn(ctx) })
+	return await(ctx, time.Second, func() bool {
+		job := v.runtime.Glance(v.Spec.Name)
+		return job == nil || !v.hasReached(job)
+	})
 }
 
 // pollInterval is how often the catalog is looked at by whatever waits on it.

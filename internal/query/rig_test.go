@@ -24,7 +24,7 @@ import (
 
 // rig is one process with a job named j, whose table t reads the CSV files in the folder in.
 type rig struct {
-	*testing.T
+	testing.TB
 	*Service
 	plane control.Plane
 	dir   string
@@ -38,9 +38,9 @@ const (
 	inFiles  = `'connector' = 'filesystem', 'path' = 'out', 'format' = 'json'`
 )
 
-func newRig(t *testing.T, p program.Program, tuning actors.Tuning) *rig {
+func newRig(t testing.TB, p program.Program, tuning actors.Tuning) *rig {
 	t.Helper()
-	r := &rig{T: t, dir: t.TempDir()}
+	r := &rig{TB: t, dir: t.TempDir()}
 	store, err := snapshot.Open(filepath.Join(r.dir, "snapshots"))
 	r.check(err)
 	p.Connectors = linked.Registry()
@@ -153,7 +153,7 @@ func (h *heard) sorted() (rows []string) {
 
 func (r *rig) try(job, script string) (*heard, error) {
 	h := new(heard)
-	_, err := r.Service.Run(r.Context(), Request{Script: script, Dir: r.dir, Job: job}, h)
+	_, err := r.Run(r.Context(), Request{Script: script, Dir: r.dir, Job: job}, h)
 	return h, err
 }
 

@@ -86,7 +86,9 @@ func (s *Service) attempt(ctx context.Context, request Request, v *view, a *answ
 		}
 	}
 	const redrawInterval = 250 * time.Millisecond
-	step.Job.EpochInterval = redrawInterval
+	if step.Job.EpochInterval = 0; a.Updating || a.Endless {
+		step.Job.EpochInterval = redrawInterval
+	}
 	outcome := s.execute(ctx, step.Job)
 	if outcome.Err != nil && !a.truncated {
 		return outcome.Err

@@ -165,10 +165,10 @@ func TestAQueryEndsAtItsLimitOrWithItsClient(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, program.Program{}, actors.Tuning{})
 	h := new(heard)
-	if truncated, err := r.Service.Run(t.Context(), Request{Script: endless + "SELECT * FROM g", Limit: 3}, h); err != nil || !truncated || len(h.rows) != 3 {
+	if truncated, err := r.Run(t.Context(), Request{Script: endless + "SELECT * FROM g", Limit: 3}, h); err != nil || !truncated || len(h.rows) != 3 {
 		t.Errorf("got %q, %t and %v; want three rows, truncated", h.rows, truncated, err)
 	}
-	if truncated, err := r.Service.Run(t.Context(), Request{Script: "VALUES 1, 2, 3", Limit: 3}, new(heard)); err != nil || truncated {
+	if truncated, err := r.Run(t.Context(), Request{Script: "VALUES 1, 2, 3", Limit: 3}, new(heard)); err != nil || truncated {
 		t.Errorf("got %t and %v for a result that just fits", truncated, err)
 	}
 	ctx, hangUp := context.WithCancel(t.Context())
@@ -176,7 +176,7 @@ func TestAQueryEndsAtItsLimitOrWithItsClient(t *testing.T) {
 	for range MaxRunning {
 		h = new(heard)
 		queries.Go(func() {
-			if _, err := r.Service.Run(ctx, Request{Script: endless + "SELECT k, COUNT(*) FROM g GROUP BY k", Limit: 2}, h); !errors.Is(err, context.Canceled) {
+			if _, err := r.Run(ctx, Request{Script: endless + "SELECT k, COUNT(*) FROM g GROUP BY k", Limit: 2}, h); !errors.Is(err, context.Canceled) {
 				t.Errorf("got %v from a query whose rows are only updated", err)
 			}
 		})
@@ -192,7 +192,7 @@ func TestAQueryEndsAtItsLimitOrWithItsClient(t *testing.T) {
 	r.check(err)
 }
 
-func (h *heard) awaitBeginning(t *testing.T) {
+func (h *heard) awaitBeginning(t testing.TB) {
 	t.Helper()
 	testkit.Eventually(t, "the header", func() (begun bool) {
 		h.locked(func() { begun = h.begun })
@@ -203,7 +203,7 @@ func (h *heard) awaitBeginning(t *testing.T) {
 func (r *rig) tail(h *heard) (outcome chan error) {
 	outcome = make(chan error, 1)
 	go func() { outcome <- r.Tail(r.Context(), "j", "", h) }()
-	h.awaitBeginning(r.T)
+	h.awaitBeginning(r)
 	return outcome
 }
 

@@ -41,6 +41,10 @@ func (s *Service) view(ctx context.Context, name string, earlier *view) (*view, 
 	if err != nil {
 		return nil, err
 	}
+	return s.viewOf(job, earlier)
+}
+
+func (s *Service) viewOf(job *messages.Job, earlier *view) (_ *view, err error) {
 	v, spec := &view{Service: s, Job: job, chunks: s.runtime.Chunks(job.Record.Id)}, job.Spec
 	if job.Record.Committed != nil {
 		spec = catalog.SpecAt(job, job.Record.Committed)
@@ -49,7 +53,7 @@ func (s *Service) view(ctx context.Context, name string, earlier *view) (*view, 
 		earlier.Record.Committed.GetRevision() == job.Record.Committed.GetRevision() {
 		v.graph = earlier.graph
 	} else if v.graph, err = s.runtime.Compile(spec); err != nil {
-		return nil, control.Conflict("job %s cannot be planned here: %w", name, err)
+		return nil, control.Conflict("job %s cannot be planned here: %w", spec.Name, err)
 	}
 	return v, nil
 }
