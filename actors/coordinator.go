@@ -186,6 +186,9 @@ func (c *coordinator) act(action snapshot.Action) (acted bool) {
 		c.tell(c.protocol.Barrier(), Sink, Source)
 	case snapshot.Commit:
 		c.manifest = c.protocol.Manifest()
+		if c.host.Chunks != nil {
+			c.describeStates(c.manifest)
+		}
 		c.manifest.TakenAtMillis = c.began.UnixMilli()
 		failpoint.Reach("before-commit")
 		c.write(c.Catalog.Commit)

@@ -2,28 +2,18 @@ package actors
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/millrace-engine/millrace/internal/dataflow"
-	"github.com/millrace-engine/millrace/messages"
+	"github.com/millrace-engine/millrace/internal/operators"
 )
-
-// saved returns the restored parts of some state.
-func (l *Layout) saved(name string) []*messages.Part {
-	return slices.DeleteFunc(slices.Clone(l.plan.Job.Committed.GetParts()), func(part *messages.Part) bool { return part.State != name })
-}
-
-// layoutAt lays out a job only to look at what a record has saved for it.
-func layoutAt(job *dataflow.Job, record *messages.JobRecord) *Layout {
-	return NewLayout(job, &messages.Plan{Job: &messages.JobRecord{Id: record.Id, Generation: record.Generation, KeyGroups: max(1, record.KeyGroups),
-		Committed: record.Committed, Published: record.Published}, Parallelism: 1})
-}
 
 // Fit is what becomes of saved state under a job that may have been edited, in the query's own terms.
 type Fit struct {
-	Kept    []string
-	Added   []string // It starts empty.
+	Kept    []string // As it is, or made again from other state.
+	Added   []string
 	Dropped []string // The job has no place for it.
 }
 
@@ -41,67 +31,69 @@ func (f Fit) Err() error {
 
 // Compare returns how the state of one job would fit another, whatever it holds, after a clean stop.
 func Compare(old, edited *dataflow.Job) Fit {
-	l, manifest := layoutAt(old, new(messages.JobRecord)), new(messages.Manifest)
+	var saved []*dataflow.Saved
 	for _, node := range old.Nodes {
-		if node.State != "" {
-			manifest.Parts = append(manifest.Parts, &messages.Part{State: node.State, Output: node.Sink != nil, Lineage: node.Lineage,
-				SinkNumber: uint32(l.sinkNumber(node)), Sections: []*messages.Section{{}}})
+		if node.Sink != nil {
+			saved = append(saved, &dataflow.Saved{Name: node.State, Traits: node.Traits(), Sink: true})
+		} else if node.State != "" {
+			saved = append(saved, &dataflow.Saved{Name: node.State, Traits: node.Traits(), Sections: []string{"any"}})
 		}
 	}
-	return layoutAt(edited, &messages.JobRecord{Committed: manifest, Published: true}).Fit()
+	return fitOf(edited, edited.Inherit(saved))
 }
 
 // Fit compares the job with its restored epoch, if it has one. State that holds nothing is no loss.
-func (l *Layout) Fit() (fit Fit) {
-	owners := map[string]*dataflow.Node{}
-	for _, s := range l.stages {
-		for _, node := range s.Nodes {
-			owners[node.State] = node
-		}
-	}
-	for _, node := range l.job.Nodes {
+func (l *Layout) Fit() Fit { return fitOf(l.job, l.inheritance()) }
+
+// FitAfterStop is like Fit for a job that is running, and whose sinks will publish all that they hold as it stops.
+func (l *Layout) FitAfterStop() Fit {
+	estate := l.inheritance()
+	estate.Orphans = slices.DeleteFunc(slices.Clone(estate.Orphans), func(s *dataflow.Saved) bool { return s.Sink })
+	return fitOf(l.job, estate)
+}
+
+func fitOf(job *dataflow.Job, estate dataflow.Inheritance) (fit Fit) {
+	for _, node := range job.Nodes {
+		heir, stateful := estate.Heirs[node]
 		switch {
-		case node.State == "" || node.Sink != nil || l.plan.Job.Committed == nil:
-		case len(l.saved(node.State)) == 0:
-			fit.Added = append(fit.Added, node.State)
-		default:
+		case !stateful, node.Sink != nil && heir.Fate == dataflow.Kept:
+		case heir.Fate == dataflow.Kept:
 			fit.Kept = append(fit.Kept, node.State)
+		case heir.Fate == dataflow.Lost:
+			fit.Dropped = append(fit.Dropped, lossOf(node, heir))
+		case heir.Fate == dataflow.Reconciled:
+			fit.Kept = append(fit.Kept, node.State+", which will be brought into line with the current result")
+		case heir.Fate == dataflow.Rebuilt && heir.Saved != nil:
+			fit.Kept = append(fit.Kept, node.State+", which starts again from the current result")
+		case heir.Fate == dataflow.Rebuilt:
+			fit.Added = append(fit.Added, node.State+", which starts from the current result")
+		default:
+			fit.Added = append(fit.Added, node.State+", which starts empty")
 		}
 	}
-	for _, part := range l.plan.Job.Committed.GetParts() {
-		switch owner, spent := owners[part.State], part.Output && l.plan.Job.Published; {
-		case owner == nil && len(part.Sections) > 0 && !spent:
-			fit.Dropped = append(fit.Dropped, part.State)
-		case owner != nil && part.Lineage != "" && part.Lineage != owner.Lineage:
-			fit.Dropped = append(fit.Dropped, "the means to retract "+part.State+part.Lineage)
+	for _, orphan := range estate.Orphans {
+		if orphan.Sink {
+			fit.Dropped = append(fit.Dropped, "rows of "+orphan.Name+" that are not yet published; first run the job as it was, and stop it cleanly")
+		} else {
+			fit.Dropped = append(fit.Dropped, orphan.Name)
 		}
 	}
 	slices.Sort(fit.Dropped)
-	fit.Dropped = slices.Compact(fit.Dropped)
 	return fit
 }
 
-// Added is Fit().Added.
-func (l *Layout) Added() []string { return l.Fit().Added }
-
-// CheckFit is Fit().Err().
-func (l *Layout) CheckFit() error { return l.Fit().Err() }
-
-// sinkNumber tells a sink from the job's others, and stays the same when they are added or reordered, since what it
-// has staged is filed under it.
-func (l *Layout) sinkNumber(sink *dataflow.Node) int {
-	next := 0
-	for _, part := range l.plan.Job.Committed.GetParts() {
-		if part.State == sink.State {
-			return int(part.SinkNumber)
-		} else if part.Output {
-			next = max(next, int(part.SinkNumber)+1)
-		}
+// lossOf says why some state no longer matches the rows that its node is given.
+func lossOf(node *dataflow.Node, heir dataflow.Heir) string {
+	const elsewhere = "; write the new result to another place"
+	switch {
+	case heir.Rekeyed:
+		return node.State + ", since its key now stands for something else"
+	case heir.Saved == nil:
+		return "the means to retract " + node.State + ", since rows of another kind were written there" + elsewhere
+	case slices.Contains(heir.Saved.Sections, operators.Overflowed):
+		return fmt.Sprintf("the means to retract %s, which have taken more than %d MiB%s", node.State, operators.MaxLedgerBytes>>20, elsewhere)
+	case node.Sink != nil:
+		return "the means to retract " + node.State + ", since the steps that made its rows have changed" + elsewhere
 	}
-	for _, node := range l.job.Nodes[:max(0, slices.Index(l.job.Nodes, sink))] {
-		if node.Sink != nil {
-			next++
-		}
-	}
-	return next
+	return node.State + ", since the steps that make and retract its rows have changed, and it cannot be made again from other state"
 }

@@ -151,7 +151,7 @@ func (l *Layout) restoredWatermark(node *dataflow.Node) int64 {
 	}
 	watermark := windowing.Beginning
 	if node.State != "" && node.Operator != nil {
-		for _, part := range l.saved(node.State) {
+		for _, part := range l.saved(node) {
 			watermark = max(watermark, part.Watermark)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/operators"
 	"github.com/millrace-engine/millrace/internal/spill"
 	"github.com/millrace-engine/millrace/snapshot"
@@ -12,11 +13,10 @@ import (
 
 // restoreKeyed gives a step that has state its saved share, and the means to outgrow memory.
 func (p *partition) restoreKeyed(s *step, first operators.Stateful) error {
-	head := p.stage.Head()
 	s.keyed = spill.New(spill.Spec{
 		Pool:      p.host.Spill,
 		Dir:       p.host.SpillDir,
-		Share:     snapshot.Share{State: s.node.State, Keys: head.Keys, Groups: p.keyGroups(), Range: p.KeyGroups},
+		Share:     p.shareOf(s.node),
 		Broadcast: s.node.Broadcast,
 		Ticks:     s.node.Ticks,
 		Env:       p.envOf(s.node, p.letters),
@@ -30,7 +30,11 @@ func (p *partition) restoreKeyed(s *step, first operators.Stateful) error {
 		},
 	}, first)
 	s.operator, p.keyed = s.keyed, append(p.keyed, s.keyed)
-	return s.keyed.Restore(p.host.Chunks, p.saved(s.node.State))
+	return s.keyed.Restore(p.host.Chunks, p.saved(s.node))
+}
+
+func (p *partition) shareOf(node *dataflow.Node) snapshot.Share {
+	return snapshot.Share{State: node.State, Keys: p.stage.Head().Keys, Groups: p.keyGroups(), Range: p.KeyGroups}
 }
 
 // behind reports whether some step has put off work on state that is on disk.

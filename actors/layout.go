@@ -3,6 +3,7 @@ package actors
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
@@ -21,6 +22,8 @@ type Layout struct {
 	numberOf map[string]int
 
 	laidOutAtMillis int64
+	inheritance     func() dataflow.Inheritance
+	traits          func() map[string]*messages.Traits
 }
 
 // Kind is what an actor does.
@@ -79,7 +82,8 @@ type edge struct {
 // NewLayout lays out a generation of a job.
 func NewLayout(job *dataflow.Job, plan *messages.Plan) *Layout {
 	l := &Layout{job: job, plan: plan, numberOf: map[string]int{}, laidOutAtMillis: nowMillis() - 1}
-	deadLetters := dataflow.Stage{Nodes: []*dataflow.Node{{Label: "keep dead letters", State: "the dead letters", Exchange: dataflow.Gather}}}
+	l.inheritance, l.traits = sync.OnceValue(l.inherit), sync.OnceValue(l.allTraits)
+	deadLetters := dataflow.Stage{Nodes: []*dataflow.Node{{Label: "keep dead letters", State: deadLettersState, Exchange: dataflow.Gather}}}
 	stageOf := map[*dataflow.Node]*stage{}
 	for _, nodes := range append(job.Stages(), deadLetters) {
 		s := l.addStage(nodes)

@@ -24,7 +24,7 @@ func Offsets(ctx context.Context, job *dataflow.Job, epoch *messages.Manifest, c
 		if node.Scan == nil {
 			continue
 		}
-		items, err := snapshot.Items(ctx, chunks, l.saved(node.State))
+		items, err := snapshot.Items(ctx, chunks, l.saved(node))
 		if err != nil {
 			return nil, err
 		}

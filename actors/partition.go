@@ -20,6 +20,7 @@ type partition struct {
 	steps   []*step
 	keyed   []*spill.Operator // Those of the steps that have state.
 	letters *deadLetters
+	owed    []*step // Restatements, which come before any delivery.
 	// staged is how a sink adds its output to an epoch.
 	staged func(*messages.Barrier) (save func(*snapshot.Capture) []*messages.Part, err error)
 
@@ -53,6 +54,7 @@ func (p *partition) openWith(operatorFor func(*dataflow.Node) operators.Operator
 			}
 		}
 	}
+	p.owed = p.restatements()
 	return nil
 }
 
@@ -89,7 +91,10 @@ func (p *partition) work() error {
 
 // step sends the output that is in hand, and then proceeds.
 func (p *partition) step() (busy bool, err error) {
-	done, err := p.steps[0].drain(p.outlet)
+	done, err := p.restate()
+	if done {
+		done, err = p.steps[0].drain(p.outlet)
+	}
 	if p.letters.flush(p.outlet, p.counts); !done {
 		return false, err
 	}

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -28,14 +29,8 @@ type sink struct {
 
 func (s *sink) open() (err error) {
 	s.node, s.staged = s.stage.Nodes[len(s.stage.Nodes)-1], s.stageEpoch
-	request := connectors.WriteRequest{JobID: s.plan.Job.Id, Generation: s.plan.Job.Generation, Sink: s.sinkNumber(s.node),
-		Transient: s.host.Chunks == nil}
-	if !s.plan.Job.Published {
-		if request.Unpublished, err = s.restore(true); err != nil {
-			return err
-		}
-	}
-	if request.Carried, err = s.restore(false); err != nil {
+	request, err := s.writeRequest(s.ctx, s.host.Chunks, s.node)
+	if err != nil {
 		return err
 	}
 	destination := s.node.Sink
@@ -58,17 +53,24 @@ func (s *sink) open() (err error) {
 	})
 }
 
-// restore returns the committed epoch's output, or else what the writer carried past it.
-func (s *sink) restore(output bool) ([][]byte, error) {
-	parts := slices.DeleteFunc(s.saved(s.node.State), func(part *messages.Part) bool { return part.Output != output })
-	return snapshot.Items(s.ctx, s.host.Chunks, parts)
+// writeRequest returns what a sink resumes from: the committed epoch's output, and what its writer carried past that.
+func (l *Layout) writeRequest(ctx context.Context, chunks snapshot.Chunks, sink *dataflow.Node) (request connectors.WriteRequest, err error) {
+	restore := func(output bool) ([][]byte, error) {
+		return snapshot.Items(ctx, chunks, slices.DeleteFunc(l.saved(sink), func(part *messages.Part) bool { return part.Output != output }))
+	}
+	request = connectors.WriteRequest{JobID: l.plan.Job.Id, Generation: l.plan.Job.Generation, Sink: l.sinkNumber(sink), Transient: chunks == nil}
+	if request.Carried, err = restore(false); err == nil && !l.plan.Job.Published {
+		request.Unpublished, err = restore(true)
+	}
+	return request, err
 }
 
 func (s *sink) restoreWaiting() error {
-	if s.waitingState(s.node) == "" {
+	// A new sink that is given the current result has no use for changes that led up to it.
+	if heir := s.inheritance().Heirs[s.node]; s.waitingState(s.node) == "" || heir.Fate == dataflow.Rebuilt && heir.Saved == nil {
 		return nil
 	}
-	items, err := snapshot.Items(s.ctx, s.host.Chunks, s.saved(s.waitingState(s.node)))
+	items, err := snapshot.Items(s.ctx, s.host.Chunks, s.partsOf(s.waitingState(s.node)))
 	if err != nil {
 		return err
 	}
@@ -116,12 +118,19 @@ func (s *sink) stageEpoch(barrier *messages.Barrier) (func(*snapshot.Capture) []
 	failpoint.Reach("after-stage")
 	return func(capture *snapshot.Capture) []*messages.Part {
 		number := uint32(s.sinkNumber(s.node))
-		parts := []*messages.Part{{State: s.node.State, Output: true, SinkNumber: number, Lineage: s.node.Lineage}}
+		parts := []*messages.Part{{State: s.node.State, Output: true, SinkNumber: number}}
+		if marker, marks := s.writer.(connectors.Bookmarker); marks {
+			parts[0].Bookmark = marker.Bookmark()
+		}
 		if len(s.parts) > 0 {
 			parts[0].Sections = []*messages.Section{capture.Items("parts", s.parts)}
 		}
 		if len(carried) > 0 { // Unlike output, this is still needed once the epoch is published.
-			parts = append(parts, &messages.Part{State: s.node.State, SinkNumber: number, Sections: []*messages.Section{capture.Items("carried", carried)}})
+			section := carriedSection
+			if s.over {
+				section = notesSection
+			}
+			parts = append(parts, &messages.Part{State: s.node.State, SinkNumber: number, Sections: []*messages.Section{capture.Items(section, carried)}})
 		}
 		if s.waiting.len() > 0 {
 			parts = append(parts, &messages.Part{State: s.waitingState(s.node), Sections: s.waiting.save(capture)})

@@ -83,7 +83,7 @@ func (s *source) open() error {
 }
 
 func (s *source) restore() (positions map[string][]byte, err error) {
-	items, err := snapshot.Items(s.ctx, s.host.Chunks, s.saved(s.stage.Head().State))
+	items, err := snapshot.Items(s.ctx, s.host.Chunks, s.saved(s.stage.Head()))
 	positions = map[string][]byte{}
 	for _, item := range items {
 		var saved messages.SplitState

@@ -270,15 +270,6 @@ func TestTwoScriptsInOneFolderDoNotShareState(t *testing.T) {
 	f.wantSigns(runBoth)
 }
 
-func TestAnEditThatCouldNotRetractEarlierRowsIsRefused(t *testing.T) {
-	f := newFolder(t)
-	f.write("in/1.csv", bothSigns)
-	f.script("", ", 'output-mode' = 'update'", runningSum)
-	f.run(0, "--once")
-	f.script("", ", 'output-mode' = 'update'", strings.Replace(runningSum, "SUM(v)", "SUM(v) * 100", 1))
-	wantText(t, &f.run(exitFailed, "--once").Err, "the means to retract")
-}
-
 func TestProcessingTimeWindowsDoNotRunAheadOfTheClock(t *testing.T) {
 	f := newFolder(t)
 	f.script("", "", `CREATE VIEW stamped AS SELECT v, PROCTIME() AS arrived FROM t;

@@ -249,7 +249,8 @@ type Part struct {
 	Output        bool                   `protobuf:"varint,6,opt,name=output,proto3" json:"output,omitempty"`  // It is a sink's staged output, which is of no use once published.
 	Holders       []string               `protobuf:"bytes,7,rep,name=holders,proto3" json:"holders,omitempty"` // The nodes that have its chunks, in a cluster.
 	SinkNumber    uint32                 `protobuf:"varint,8,opt,name=sink_number,json=sinkNumber,proto3" json:"sink_number,omitempty"`
-	Lineage       string                 `protobuf:"bytes,9,opt,name=lineage,proto3" json:"lineage,omitempty"` // For a sink that takes retractions, the steps that made its rows.
+	Traits        *Traits                `protobuf:"bytes,9,opt,name=traits,proto3" json:"traits,omitempty"`      // In the first part of each state.
+	Bookmark      []byte                 `protobuf:"bytes,10,opt,name=bookmark,proto3" json:"bookmark,omitempty"` // How far a sink's output had come, for a rollback.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -340,11 +341,18 @@ func (x *Part) GetSinkNumber() uint32 {
 	return 0
 }
 
-func (x *Part) GetLineage() string {
+func (x *Part) GetTraits() *Traits {
 	if x != nil {
-		return x.Lineage
+		return x.Traits
 	}
-	return ""
+	return nil
+}
+
+func (x *Part) GetBookmark() []byte {
+	if x != nil {
+		return x.Bookmark
+	}
+	return nil
 }
 
 // Section is a chain of chunks, oldest first: a base, then what changed in each later epoch.
@@ -656,7 +664,7 @@ var File_millrace_snapshot_proto protoreflect.FileDescriptor
 
 const file_millrace_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x17millrace/snapshot.proto\x12\bmillrace\"\xd8\x01\n" +
+	"\x17millrace/snapshot.proto\x12\bmillrace\x1a\x15millrace/traits.proto\"\xd8\x01\n" +
 	"\tJobRecord\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\n" +
@@ -678,7 +686,7 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"generation\x12&\n" +
 	"\x0ftaken_at_millis\x18\x03 \x01(\x03R\rtakenAtMillis\x12$\n" +
 	"\x05parts\x18\x04 \x03(\v2\x0e.millrace.PartR\x05parts\x12\x1a\n" +
-	"\brevision\x18\x05 \x01(\rR\brevision\"\xa2\x02\n" +
+	"\brevision\x18\x05 \x01(\rR\brevision\"\xce\x02\n" +
 	"\x04Part\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12&\n" +
 	"\x0ffirst_key_group\x18\x02 \x01(\rR\rfirstKeyGroup\x12\"\n" +
@@ -688,8 +696,10 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"\x06output\x18\x06 \x01(\bR\x06output\x12\x18\n" +
 	"\aholders\x18\a \x03(\tR\aholders\x12\x1f\n" +
 	"\vsink_number\x18\b \x01(\rR\n" +
-	"sinkNumber\x12\x18\n" +
-	"\alineage\x18\t \x01(\tR\alineage\"I\n" +
+	"sinkNumber\x12(\n" +
+	"\x06traits\x18\t \x01(\v2\x10.millrace.TraitsR\x06traits\x12\x1a\n" +
+	"\bbookmark\x18\n" +
+	" \x01(\fR\bbookmark\"I\n" +
 	"\aSection\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x06chunks\x18\x02 \x03(\v2\x12.millrace.ChunkRefR\x06chunks\"\x9c\x01\n" +
@@ -737,6 +747,7 @@ var file_millrace_snapshot_proto_goTypes = []any{
 	(*Chunk)(nil),      // 6: millrace.Chunk
 	(*SplitState)(nil), // 7: millrace.SplitState
 	(*Sealed)(nil),     // 8: millrace.Sealed
+	(*Traits)(nil),     // 9: millrace.Traits
 }
 var file_millrace_snapshot_proto_depIdxs = []int32{
 	2, // 0: millrace.JobRecord.committed:type_name -> millrace.Manifest
@@ -744,12 +755,13 @@ var file_millrace_snapshot_proto_depIdxs = []int32{
 	2, // 2: millrace.Retained.manifest:type_name -> millrace.Manifest
 	3, // 3: millrace.Manifest.parts:type_name -> millrace.Part
 	4, // 4: millrace.Part.sections:type_name -> millrace.Section
-	5, // 5: millrace.Section.chunks:type_name -> millrace.ChunkRef
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	9, // 5: millrace.Part.traits:type_name -> millrace.Traits
+	5, // 6: millrace.Section.chunks:type_name -> millrace.ChunkRef
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_millrace_snapshot_proto_init() }
@@ -757,6 +769,7 @@ func file_millrace_snapshot_proto_init() {
 	if File_millrace_snapshot_proto != nil {
 		return
 	}
+	file_millrace_traits_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -3,6 +3,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -56,6 +57,7 @@ type Call struct {
 	Filter *expr.Expr // Nil if every row counts.
 
 	label     string
+	form      string // The label, less the text of Arg.
 	partial   types.Type
 	keepNulls bool
 	create    func() accumulator
@@ -95,6 +97,9 @@ func Bind(r Request) (*Call, error) {
 // Refine gives a new call the request's name, FILTER and DISTINCT.
 func (r Request) Refine(call *Call) *Call {
 	call.label, call.Filter = r.String(), both(call.Filter, r.Filter)
+	if name, rest, _ := strings.Cut(call.label, "("); len(r.Args) == 1 && call.Arg != nil {
+		call.form = name + "(" + strings.Replace(rest, r.Args[0].String(), "", 1)
+	}
 	if r.Distinct && call.Arg != nil {
 		return distinct(call)
 	}
@@ -122,6 +127,15 @@ func (r Request) String() string {
 
 // String returns the call as it was bound, whatever has been replaced in it since.
 func (c *Call) String() string { return c.label }
+
+// Definition says what the call computes from its inputs as they now are, whatever those were called when it was bound.
+func (c *Call) Definition(spell func(*expr.Expr) string) string {
+	text := cmp.Or(c.form, c.label)
+	for _, input := range c.Inputs() {
+		text += " " + spell(input)
+	}
+	return text
+}
 
 // Inputs returns the expressions that the call reads: Arg and then Filter, where it has them.
 func (c *Call) Inputs() []*expr.Expr {

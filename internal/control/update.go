@@ -43,7 +43,7 @@ func (p Plane) fit(r Request, job *messages.Job) actors.Fit {
 		return FitOf(r.Graph, job.Record)
 	}
 	// A running job publishes its output before it stops, and can fill any state that is empty now.
-	saved := FitOf(r.Graph, &messages.JobRecord{Id: job.Record.Id, KeyGroups: job.Record.KeyGroups, Committed: job.Record.Committed, Published: true})
+	saved := FitOfRunning(r.Graph, job.Record.Committed)
 	old, err := p.Compile(job.Spec)
 	if err != nil { // Which may be what the update is for.
 		return saved
@@ -58,6 +58,11 @@ func (p Plane) fit(r Request, job *messages.Job) actors.Fit {
 // FitOf says what would become of the state that a job has saved, under a graph.
 func FitOf(graph *dataflow.Job, record *messages.JobRecord) actors.Fit {
 	return actors.NewLayout(graph, &messages.Plan{Job: record, Parallelism: 1}).Fit()
+}
+
+// FitOfRunning is like [FitOf] for a job that will publish all of its output as it stops.
+func FitOfRunning(graph *dataflow.Job, committed *messages.Manifest) actors.Fit {
+	return actors.NewLayout(graph, &messages.Plan{Job: &messages.JobRecord{KeyGroups: 1, Committed: committed}, Parallelism: 1}).FitAfterStop()
 }
 
 // RefuseLoss returns an error if any state would be lost.

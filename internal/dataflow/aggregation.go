@@ -33,14 +33,18 @@ func (n *Node) Aggregate(a Aggregation) *Node {
 	}
 	inputs := slices.Clone(a.Keys)
 	node := &Node{Label: "aggregate " + list(a.Calls) + " by " + list(a.Keys), Columns: fieldsOf(a.Keys), Exchange: ByKey, Keys: len(a.Keys)}
+	var definitions []string
 	for _, call := range a.Calls {
-		inputs = append(inputs, call.Inputs()...)
+		inputs, definitions = append(inputs, call.Inputs()...), append(definitions, call.Definition(n.Spell))
 		node.Columns = append(node.Columns, types.Field{Name: call.String(), Type: call.Type})
 	}
 	if a.Window != nil {
 		inputs, node.Label = append(inputs, a.Window.inputs()...), node.Label+" in "+n.job.describe(a.Window)
 	}
-	node.State = fmt.Sprintf("%s of %s, as %s", node.Label, n.tables(), list(a.grouping().Partials()))
+	if node.State = fmt.Sprintf("%s of %s, as %s", node.Label, n.tables(), list(a.grouping().Partials())); n.job.Batch {
+		node.State = "final " + node.State
+	}
+	node.synonym = strings.Replace(node.State, list(a.Calls)+" by "+list(a.Keys), fmt.Sprintf("%q by %d keys", definitions, len(a.Keys)), 1)
 	input := n.project(inputs...)
 	if a.Window == nil {
 		return input.aggregateAll(a, node)
@@ -68,10 +72,10 @@ func (n *Node) aggregateAll(a Aggregation, node *Node) *Node {
 	grouping := a.grouping()
 	switch {
 	case n.job.Batch:
-		node.State, node.Frees = "final "+node.State, "at the end of input"
+		node.Frees = "at the end of input"
 		node.Operator = func(env operators.Env) operators.Operator { return operators.NewFinalAggregate(env, grouping) }
 	case n.Updating:
-		node.State += n.lineage()
+		node.role = derived
 		n.job.expiring(node, grouping.Keys, a.TTL, "when its row is retracted",
 			func(operators.Env) operators.Stateful { return operators.NewRetractingAggregate(grouping) })
 		return n.then(node)
@@ -95,7 +99,6 @@ func (n *Node) aggregateChanges(a Aggregation) *Node {
 		a.Calls[i] = call.Signed(marked.Refs()[len(n.Columns)])
 	}
 	groups := marked.Aggregate(a)
-	groups.State += n.lineage()
 	columns, size := groups.Refs(), len(a.Keys)+len(a.Calls)-1
 	var hasRows *expr.Expr
 	if len(a.Keys) > 0 || a.Window != nil {

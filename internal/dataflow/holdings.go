@@ -35,6 +35,8 @@ func (n *Node) holdings() (all []Holding) {
 	switch {
 	case n.Restates(), n.remembersInserts():
 		return []Holding{{Node: n}}
+	case n.role == ledger:
+		return n.Inputs[0].holdings()
 	case n.State != "", n.Side != nil, n.Stamps:
 		return nil
 	}
@@ -98,7 +100,7 @@ func (n *Node) NaturalKey() []int {
 	}
 	h := Holding{Node: n.Inputs[0]}
 	for ; h.Keys == 0 && len(h.Inputs) == 1; h.Node = h.Inputs[0] {
-		if h.Exchange == Fused {
+		if h.Exchange == Fused && h.role != ledger {
 			h.Steps = slices.Insert(h.Steps, 0, h.Node)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -26,10 +27,10 @@ type Settings struct {
 	EpochInterval time.Duration
 	// RetainedEpochs is how many of the latest epochs are kept, whatever their size; 0 keeps a few if they are small.
 	RetainedEpochs int
-	Parallelism   int           // 0 leaves it to whoever runs the job.
-	KeyGroups     int           // Used only when the job first starts.
-	IdleTimeout   time.Duration // After which a silent split stops holding the watermark; 0 for never.
-	StateTTL      time.Duration // After which state that time does not free is dropped if untouched; 0 for never.
+	Parallelism    int           // 0 leaves it to whoever runs the job.
+	KeyGroups      int           // Used only when the job first starts.
+	IdleTimeout    time.Duration // After which a silent split stops holding the watermark; 0 for never.
+	StateTTL       time.Duration // After which state that time does not free is dropped if untouched; 0 for never.
 	// FutureTolerance is how far ahead of the clock an endless source's row can move the watermark. 0 is an hour,
 	// or a day for a time with no zone. Its option is 'table.exec.source.future-tolerance'.
 	FutureTolerance time.Duration
@@ -75,8 +76,8 @@ type Node struct {
 	// State names what the node saves by what that means, so that an edited job finds it again. It is empty if the
 	// node saves nothing. Frees says when the state shrinks.
 	State, Frees string
-	// Lineage is set on a sink that holds rows which later changes must match, and describes what makes them.
-	Lineage string
+	// Shown makes an [operators.Restater] that gives, from the node's saved state, the rows that its sink has.
+	Shown func(operators.Env) operators.Stateful
 	// Unbounded says that the state can grow for as long as input comes.
 	Unbounded bool
 	// Feeds is the node whose restored watermark this one judges rows by, if that is not itself.
@@ -91,8 +92,15 @@ type Node struct {
 
 	job      *Job
 	meaning  string       // State, before it was told from its twins'.
-	computed []*expr.Expr // The columns, if it is a Calc.
 	feeding  string       // What told it from them.
+	synonym  string       // Another way to say the same.
+	computed []*expr.Expr // The columns, if it is a Calc.
+	filter   *expr.Expr
+	traced   sync.Map // The origins of columns, by place.
+
+	role       role
+	forgets    bool // Its state has a time to live.
+	byKeyAlone bool // It takes retractions that need not match their rows.
 }
 
 // Exchange is how a node gets its input.

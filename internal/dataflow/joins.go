@@ -65,7 +65,7 @@ func (n *Node) Join(right *Node, j Join, leftTTL, rightTTL time.Duration) *Node 
 	for i, ttl := range [2]time.Duration{leftTTL, rightTTL} {
 		input := &spec.Inputs[i]
 		if ttl = cmp.Or(ttl, n.job.StateTTL); ttl > 0 && !n.job.Batch {
-			input.TTLMillis, node.Ticks = max(ttl.Milliseconds(), 1), true
+			input.TTLMillis, node.Ticks, node.forgets = max(ttl.Milliseconds(), 1), true, true
 		}
 		frees[i] = freesRow(input.Updating, input.TTLMillis)
 		node.Unbounded = node.Unbounded || input.TTLMillis == 0 && !n.job.Batch
@@ -76,7 +76,9 @@ func (n *Node) Join(right *Node, j Join, leftTTL, rightTTL time.Duration) *Node 
 	case frees[0] != frees[1]:
 		node.Frees = fmt.Sprintf("%s on the left, and %s on the right", frees[0], frees[1])
 	}
-	node.Updating = spec.Updates(n.job.Batch)
+	if node.Updating = spec.Updates(n.job.Batch); spec.Inputs[0].Updating && spec.Inputs[1].Updating {
+		node.role = derived
+	}
 	node.Operator = func(env operators.Env) operators.Operator { return join.NewRegular(env, spec, n.job.Batch) }
 	return n.job.add(node)
 }
@@ -168,8 +170,8 @@ func (j *Job) joinNode(name string, sides [2]*Node, on Join, times [2]*expr.Expr
 	for i, side := range sides {
 		input := side.joinInput(&spec.Inputs[i], keys[i], carried[i], times[i])
 		node.Inputs = append(node.Inputs, input)
-		node.State += fmt.Sprintf(", with on the %s %s of %s, as %s%s", sideNames[i], strings.Join(types.Names(input.Columns), ", "),
-			side.tables(), list(spec.Inputs[i].Columns), side.lineage())
+		node.State += fmt.Sprintf(", with on the %s %s of %s, as %s", sideNames[i], strings.Join(types.Names(input.Columns), ", "),
+			side.tables(), list(spec.Inputs[i].Columns))
 	}
 	return node, spec
 }

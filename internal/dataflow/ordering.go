@@ -93,7 +93,7 @@ func (n *Node) pick(places ...int) *Node {
 
 // holding names the state of a step that follows n and holds its rows.
 func (n *Node) holding(label string) string {
-	return fmt.Sprintf("%s of %s, holding %s as %s%s", label, n.tables(), types.Names(n.Columns), list(types.Of(n.Columns)), n.lineage())
+	return fmt.Sprintf("%s of %s, holding %s as %s", label, n.tables(), types.Names(n.Columns), list(types.Of(n.Columns)))
 }
 
 // sorted adds a step that emits n's rows in some order, by key unless it is fused. See [operators.Sorting].
@@ -129,7 +129,7 @@ func (j *Job) expiring(node *Node, keys []types.Type, ttl time.Duration, frees s
 	case j.Batch:
 		node.Frees = "at the end of input"
 	case ttl > 0:
-		millis = max(ttl.Milliseconds(), 1)
+		millis, node.forgets = max(ttl.Milliseconds(), 1), true
 		if node.Frees = fmt.Sprintf("when its key has had no row for %s", windowing.FormatMillis(millis)); frees != "" && frees != never {
 			node.Frees = frees + ", or " + node.Frees
 		}

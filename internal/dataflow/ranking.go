@@ -78,7 +78,7 @@ func (n *Node) rank(node *Node, r Rank, spec ranking.Spec, places []int) *Node {
 	}
 	frees := neverIf(r.Last == NoLimit || r.Function != ByRowNumber)
 	if n.Updating {
-		frees = "when its row is retracted"
+		frees, node.role = "when its row is retracted", derived
 	}
 	n.job.expiring(node, keys, r.TTL, frees, func(env operators.Env) operators.Stateful { return ranking.NewTopN(env, spec) })
 	n.then(node).Updating = !spec.Final

@@ -31,7 +31,7 @@ func (n *Node) recalledCalc(filter *expr.Expr, columns []*expr.Expr, names []str
 func (n *Node) recall(filter *expr.Expr, values []*expr.Expr) (*Node, []*expr.Expr) {
 	input, keys := n.calc(filter, append(n.Refs(), values...), types.Names(n.Columns)), len(n.Columns)
 	node, columns := &Node{Label: "recall " + list(values) + " for retractions", Columns: input.Columns, Exchange: Gather}, types.Of(input.Columns)
-	node.State = input.holding(node.Label)
+	node.State, node.role = input.holding(node.Label), derived
 	n.job.expiring(node, columns[:keys], 2*n.job.StateTTL, "when its row is retracted", // Longer than any step before it keeps that row.
 		func(operators.Env) operators.Stateful { return upsert.NewRecall(columns, keys) })
 	return input.then(node), node.Refs()[keys:]

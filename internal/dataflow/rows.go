@@ -37,7 +37,7 @@ func (n *Node) calc(filter *expr.Expr, columns []*expr.Expr, names []string) *No
 	if filter != nil {
 		label += " where " + filter.String()
 	}
-	return n.then(&Node{Label: label, Columns: fields, computed: columns,
+	return n.then(&Node{Label: label, Columns: fields, computed: columns, filter: filter,
 		Operator: func(operators.Env) operators.Operator { return operators.NewCalc(filter, columns) }})
 }
 

@@ -13,7 +13,7 @@ import (
 func (j *Job) Add(n *Node) *Node { return j.add(n) }
 
 // Name gives the node, and its state, a name that a user chose and that no other node has.
-func (n *Node) Name(name string) { n.Label, n.State, n.meaning = name, name, name }
+func (n *Node) Name(name string) { n.Label, n.State, n.meaning, n.synonym = name, name, name, "" }
 
 // StampArrival appends the clock's reading to each row, to serve as its event time. A bounded scan stamps in its
 // lanes and has no watermark until it ends. Anything else is stamped in one partition, whose watermark follows the

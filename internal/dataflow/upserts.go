@@ -20,10 +20,10 @@ func (n *Node) normalize(key []int, ttl time.Duration) *Node {
 	input, restore := n.keyFirst(key)
 	columns := types.Of(input.Columns)
 	node := &Node{Label: "normalize upserts by " + list(input.Refs()[:len(key)]), Columns: input.Columns, Exchange: ByKey, Keys: len(key),
-		Updating: true}
+		Updating: true, byKeyAlone: true}
 	n.job.expiring(node, columns[:len(key)], ttl, "when its key is deleted",
 		func(operators.Env) operators.Stateful { return upsert.NewNormalize(columns, len(key)) })
-	node.State = fmt.Sprintf("the latest %s of %s by its first %d, as %s", list(input.Refs()), n.tables(), len(key), list(columns))
+	node.State = fmt.Sprintf("the latest %s of %s, by its first %d, as %s", list(input.Refs()), n.tables(), len(key), list(columns))
 	return restore(input.then(node))
 }
 
@@ -42,7 +42,11 @@ func (n *Node) upserts(output Output) *Node {
 		Operator: func(operators.Env) operators.Operator { return upsert.NewLatest(columns, keys) }}
 	if n.Updating {
 		retractions := mode == connectors.Complete || connectors.ChangesOf(output.Sink) == connectors.Retractions
-		node.State = fmt.Sprintf("the rows of %s by its columns %v, as %s%s", output.Table, output.PrimaryKey, list(columns), n.lineage())
+		node.State, node.role = fmt.Sprintf("the rows written of %s, by a primary key of %s", n.tables(), list(columns[:keys])), upserted
+		node.Shown = func(operators.Env) operators.Stateful { return upsert.NewShown(columns, keys) }
+		if mode == connectors.Complete {
+			node.role = whole
+		}
 		var ttlMillis int64
 		if !retractions { // A row that was forgotten could not be retracted.
 			ttlMillis = 2 * n.job.StateTTL.Milliseconds() // Longer than any step before it keeps that row.
@@ -62,7 +66,7 @@ func (n *Node) Final() *Node {
 	}
 	columns := types.Of(n.Columns)
 	final := n.project(n.Refs()...).then(&Node{Label: "keep the final rows", Columns: n.Columns, Exchange: ByKey, Keys: len(columns),
-		State: fmt.Sprintf("the final rows of %s, as %s%s", n.tables(), list(columns), n.lineage()), Frees: "at the end of input",
+		State: fmt.Sprintf("the final rows of %s, as %s", n.tables(), list(columns)), Frees: "at the end of input",
 		Operator: func(env operators.Env) operators.Operator { return upsert.NewFinal(env, columns) }})
 	final.Updating = false
 	return final

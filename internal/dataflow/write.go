@@ -2,7 +2,6 @@ package dataflow
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/operators"
@@ -38,25 +37,34 @@ func (n *Node) Write(output Output) {
 	if keyed {
 		input = input.upserts(output)
 	}
-	switch {
-	case sink.Mode() == connectors.Update && n.Updating && !keyed:
-		node.Lineage = input.lineage()
+	if sink.Mode() == connectors.Update && n.Updating && !keyed {
 		input, node.Exchange = input.then(&Node{Label: "net each epoch's changes", Columns: n.Columns, Exchange: Gather,
 			Operator: func(operators.Env) operators.Operator { return operators.NewNetChanges(columns) }}), Fused
+	}
+	switch feeders, _ := (&Node{Inputs: []*Node{input}}).feeders(); {
 	case sink.Mode() == connectors.Complete:
-		input, node.Exchange = input.then(&Node{Label: "keep the whole table", Columns: n.Columns, Exchange: Gather,
-			State: fmt.Sprintf("the whole of %s, as %s%s", table, list(columns), input.lineage()), Frees: "when its row is retracted",
-			Operator: func(operators.Env) operators.Operator { return operators.NewWholeTable(columns) }}), Fused
+		input, node.Exchange = input.wholeTable(n.Columns), Fused
+	case n.Updating && wantsLedger(sink) && (!keyed || sink.Mode() != connectors.Update) && canRestate(feeders, nil):
+		input, node.Exchange = input.then(&Node{Label: "keep what is written, for edits", Columns: n.Columns, Exchange: node.Exchange, role: ledger,
+			State: fmt.Sprintf("the rows written to %s, as %s", sink, list(columns)), Frees: "when its row is retracted, or it grows too large",
+			Shown:    func(operators.Env) operators.Stateful { return operators.NewWholeTable(columns) },
+			Operator: func(operators.Env) operators.Operator { return operators.NewLedger(columns) }}), Fused
 	}
 	input.then(node)
 }
 
-// lineage describes the steps that make a node's retractions. Those match the rows that were saved downstream only
-// for as long as the steps stay the same.
-func (n *Node) lineage() string {
-	steps := slices.DeleteFunc(n.upstream(), func(node *Node) bool { return !node.Updating })
-	if len(steps) == 0 {
-		return ""
+// wantsLedger reports whether a sink's readers build a table from its changes, and so must have each row retracted.
+func wantsLedger(sink connectors.Sink) bool {
+	return sink.Mode() == connectors.Update || connectors.ChangesOf(sink) == connectors.Retractions
+}
+
+func (n *Node) wholeTable(fields []types.Field) *Node {
+	columns := types.Of(fields)
+	node := &Node{Label: "keep the whole table", Columns: fields, Exchange: Gather, Frees: "when its row is retracted",
+		State:    fmt.Sprintf("the whole result of %s, holding %s as %s", n.tables(), types.Names(fields), list(columns)),
+		Operator: func(operators.Env) operators.Operator { return operators.NewWholeTable(columns) }}
+	if n.Updating {
+		node.role = whole
 	}
-	return ", from " + labels(steps)
+	return n.then(node)
 }

@@ -70,7 +70,7 @@ func (g *generation) attempt() actors.Outcome {
 		host.System = actors.NewSystem()
 	}
 	for _, state := range layout.Fit().Added {
-		host.Log.Info("this is new, and knows nothing of the input that earlier runs read: " + state)
+		host.Log.Info("this is new: " + state)
 	}
 	host.Workers = cmp.Or(host.Workers, min(int(g.entry.Placement.Parallelism), runtime.GOMAXPROCS(0)))
 

@@ -139,6 +139,15 @@ func (e *Expr) Deterministic() bool { return e.variation == function.Fixed }
 // Varies reports whether e, which may be nil, is not deterministic.
 func Varies(e *Expr) bool { return e != nil && !e.Deterministic() }
 
+// CallsOwn reports whether any part of e calls one of the job's own functions.
+func (e *Expr) CallsOwn() (calls bool) {
+	e.Replace(func(part *Expr) *Expr {
+		calls = calls || part.call != nil && part.call.Own
+		return nil
+	})
+	return calls
+}
+
 // Columns yields each column that e reads, once, in rising order.
 func (e *Expr) Columns() iter.Seq[int] { return slices.Values(e.columns) }
 

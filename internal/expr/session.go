@@ -37,7 +37,9 @@ func (s Session) Call(name string, args ...*Expr) (*Expr, error) {
 	if len(overloads) == 0 {
 		return nil, fmt.Errorf("unknown function %q%s", name, suggest.Hint(name, s.FunctionNames()))
 	}
-	resolved, err := function.Resolve(overloads, s.describe(upper, args))
+	call := s.describe(upper, args)
+	call.Own = slices.ContainsFunc(s.Functions, func(own function.Definition) bool { return slices.Contains(own.Names(), upper) })
+	resolved, err := function.Resolve(overloads, call)
 	if err != nil {
 		return nil, err
 	}

@@ -64,6 +64,7 @@ func TestAggregatesFollowAChangelog(t *testing.T) {
 				rig.Push(0, churn.Next(random.IntN(3+int(seed)*4))...)
 				rig.Want(sumMaxAndDistinct(churn.Table))
 				rig.Disturb(random, 0)
+				rig.WantRestated()
 			}
 			if churn.Updating {
 				for row, copies := range churn.Table {

@@ -83,6 +83,7 @@ const (
 // Call is a use of a function, as its Bind sees it.
 type Call struct {
 	Name      string
+	Own       bool             // The function is the job's own.
 	Args      []types.Type     // What each argument will be cast to. Bind may change them.
 	Constants []*column.Vector // Each argument's value before that cast, or nil if it is not constant.
 	IsJSON    []bool           // Whether each argument comes straight from a function that makes JSON.

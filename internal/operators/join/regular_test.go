@@ -46,6 +46,7 @@ func TestRegularAlwaysHoldsTheJoinOfItsInputs(t *testing.T) {
 			}
 			rig.Disturb(random, 0)
 			rig.Want(m.join(rowsOf(inputs[left].Table), rowsOf(inputs[right].Table), always))
+			rig.WantRestated()
 		}
 		if !spec.Updates(false) {
 			wantOnlyInserts(t, rig)

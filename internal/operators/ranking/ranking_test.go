@@ -109,6 +109,7 @@ func TestTopNEmitsJustTheDifferenceThatEachBatchMakes(t *testing.T) {
 				rig.Push(0, events...)
 				after := model(spec, rows)
 				rig.Want(after)
+				rig.WantRestated()
 				// Rows with equal values can change places, so the least number of changes is known only for ranks by value.
 				if want := distance(before, after); !spec.Updating && spec.Function != RowNumber && len(rig.Output)-emitted != want {
 					t.Fatalf("it emitted %d changes where %d would do", len(rig.Output)-emitted, want)

@@ -50,6 +50,11 @@ func (s *Store) Save(saver state.Saver, name string) {
 	})
 }
 
+// SavedWidth returns how many columns the rows had in a batch that a store with as many notes has saved.
+func (s *Store) SavedWidth(saved *column.Batch) int {
+	return len(saved.Columns) - len(s.moved.Columns) + s.moved.width
+}
+
 // Restore adds the living rows of a section, in the order that they first arrived, after those that it has. They can
 // have been saved with more notes, which are dropped, or with fewer.
 func (s *Store) Restore(section state.Section) error {

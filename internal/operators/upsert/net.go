@@ -33,6 +33,10 @@ func NewNet(env operators.Env, columns []types.Type, keys int, retractions bool,
 
 // Push implements [operators.Operator].
 func (n *Net) Push(b *column.Batch) error {
+	if b.Input == operators.Remembered {
+		n.remember(b)
+		return nil
+	}
 	now := n.now()
 	for row, id := range n.add(b) {
 		slot, change := n.store.Slot(id), b.Change(row)

@@ -60,6 +60,7 @@ func TestNormalize(t *testing.T) {
 			rig.Push(0, events...)
 			rig.Disturb(random, 0)
 			rig.Want(want.table())
+			rig.WantRestated()
 		}
 	})
 }
@@ -110,6 +111,7 @@ func TestNetEmitsOneUpsertForEachChangedKey(t *testing.T) {
 		}
 		if retractions {
 			rig.Want(sink.table())
+			rig.WantRestated()
 		}
 	})
 }

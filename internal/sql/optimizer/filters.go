@@ -15,7 +15,9 @@ import (
 func pushFilters(n *plan.Node, conditions []*expr.Expr) *plan.Node {
 	switch op := n.Operator.(type) {
 	case plan.Filter:
-		return pushFilters(n.Input(), append(plan.Conjuncts(op.Condition), conditions...))
+		own := plan.Conjuncts(op.Condition)
+		repeats := func(e *expr.Expr) bool { return e.Deterministic() && slices.ContainsFunc(own, e.Equal) }
+		return pushFilters(n.Input(), slices.Concat(own, slices.DeleteFunc(slices.Clone(conditions), repeats)))
 	case plan.Project:
 		return pushThrough(n, conditions, op.Exprs)
 	case plan.Unnest:
@@ -37,7 +39,7 @@ func pushFilters(n *plan.Node, conditions []*expr.Expr) *plan.Node {
 	case plan.Join:
 		return pushIntoJoin(n, op, conditions)
 	case plan.Aggregate:
-		return pushThrough(n, conditions, plan.Map(op.Keys, func(key *expr.Expr) *expr.Expr { return unlessBound(n.Input(), key) }))
+		return pushIntoAggregate(n, op, conditions)
 	case plan.Lookup:
 		return pushIntoLookup(n, op, conditions)
 	case plan.Union:
@@ -46,6 +48,16 @@ func pushFilters(n *plan.Node, conditions []*expr.Expr) *plan.Node {
 		})...)
 	}
 	return n.Where(conditions...)
+}
+
+// pushIntoAggregate moves conditions on keys below an aggregate. They also stay above one with no window,
+// whose state can have keys from before they were added to the job.
+func pushIntoAggregate(n *plan.Node, op plan.Aggregate, conditions []*expr.Expr) *plan.Node {
+	below, above := split(conditions, plan.Map(op.Keys, func(key *expr.Expr) *expr.Expr { return unlessBound(n.Input(), key) }), len(n.Columns))
+	if op.Window == nil && len(op.Calls) > 0 && !plan.InWindows(n.Columns) {
+		above = conditions
+	}
+	return n.With(op, pushFilters(n.Input(), below)).Where(above...)
 }
 
 // pushThrough moves below n the conditions that need only the first columns, which have the given values there.

@@ -3,7 +3,10 @@ package planner
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
+	"github.com/millrace-engine/millrace/internal/aggregate"
+	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/sql/plan"
@@ -50,9 +53,27 @@ func (p *planner) aggregate(n *plan.Node, op plan.Aggregate, input flow) (flow, 
 		end := plan.Find(n.Columns, plan.WindowEnd)
 		aggregation.Window = &dataflow.Window{Attached: mapped.Keys[end], Time: expr.Null(n.Columns[end].Clock.Type())}
 	}
-	kind, exprs := fmt.Sprint("aggregate ", len(op.Keys), op.Calls, op.TTL), plan.Exprs(mapped)
+	columns := n.Refs()
+	if !p.job.Batch { // So that the state is the same in whichever order an edit lists them.
+		mapped.Keys = sortColumns(mapped.Keys, input.node.Spell, columns, 0)
+		mapped.Calls = sortColumns(mapped.Calls, func(call *aggregate.Call) string { return call.Definition(input.node.Spell) }, columns, len(mapped.Keys))
+		aggregation.Keys, aggregation.Calls = mapped.Keys, mapped.Calls
+	}
+	kind, exprs := fmt.Sprint("aggregate ", len(op.Keys), mapped.Calls, op.TTL), plan.Exprs(mapped)
 	if w := aggregation.Window; w != nil {
 		kind, exprs = fmt.Sprint(kind, w.Fixed), append(exprs, w.Time, w.Gap, w.Attached)
 	}
-	return flowOf(n, p.once(input.node, kind, exprs, func() *dataflow.Node { return input.node.Aggregate(aggregation) })), nil
+	return flow{p.once(input.node, kind, exprs, func() *dataflow.Node { return input.node.Aggregate(aggregation) }), columns}, nil
+}
+
+// sortColumns returns what makes the columns from first on, sorted by its text, and has those refer to their new places.
+func sortColumns[T any](makers []T, text func(T) string, columns []*expr.Expr, first int) []T {
+	order := column.Sequence(nil, 0, len(makers))
+	texts := plan.Map(makers, text)
+	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(texts[a], texts[b]) })
+	for place, was := range order {
+		moved := &columns[first+int(was)]
+		*moved = expr.Column(first+place, (*moved).String(), (*moved).Type)
+	}
+	return column.Gather(nil, makers, order)
 }

@@ -188,6 +188,22 @@ func (r *Rig) Want(want Table) {
 	}
 }
 
+// WantRestated fails the test unless the operator restates the table that its output leaves.
+func (r *Rig) WantRestated() {
+	r.tb.Helper()
+	want, emitted, got := r.Table(), len(r.Output), Table{}
+	for _, p := range r.partitions {
+		p.Operator.(operators.Restater).Restate()
+		r.drain(p)
+	}
+	for _, e := range r.Output[emitted:] {
+		got.Apply(e)
+	}
+	if r.Output = r.Output[:emitted]; !maps.Equal(got, want) {
+		r.tb.Fatalf("it restates\n%.1000v, and has emitted\n%.1000v", got, want)
+	}
+}
+
 // Snapshot flushes and saves, and returns how many rows it wrote and how many the snapshot is then made of.
 func (r *Rig) Snapshot(watermark int64) (written, total int) {
 	r.Advance(operators.Signal{Watermark: watermark, Flush: true})

@@ -1,0 +1,240 @@
+package cli
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/millrace-engine/millrace/internal/console"
+	"github.com/millrace-engine/millrace/internal/testkit"
+)
+
+// site runs a job named job, in one process or on three nodes.
+type site struct {
+	folder
+	binary  string
+	api     string
+	servers [][]string // The arguments of each process.
+	running []*testkit.Process
+}
+
+// onEachSite runs a test in one process and on a cluster. deploy starts the job, given what `run` or `submit` takes.
+func onEachSite(t *testing.T, binary string, test func(s *site, deploy func(job ...string))) {
+	t.Parallel()
+	t.Run("in one process", func(t *testing.T) {
+		s := &site{folder: newFolder(t), binary: binary}
+		s.api = s.newNode("").api()
+		test(s, func(job ...string) {
+			s.servers = [][]string{slices.Concat([]string{"run", "--data-dir", "state", "--parallelism", "2", "--http", s.api}, job)}
+			s.boot(binary)
+		})
+	})
+	t.Run("on a cluster", func(t *testing.T) {
+		s := &site{folder: newFolder(t), binary: binary}
+		nodes := []*node{s.newNode("a"), s.newNode("b"), s.newNode("c")}
+		for _, n := range nodes {
+			s.servers = append(s.servers, []string{"node", "--data-dir", n.home, "--name", n.name, "--bind", n.bind, "--http", n.api(),
+				"--expect", "3", "--join", nodes[0].bind + "," + nodes[1].bind})
+		}
+		s.api = nodes[1].api()
+		test(s, func(job ...string) {
+			s.boot(binary)
+			testkit.Eventually(t, "three voters", func() bool { return founded(nodes[1].nodes()) })
+			s.ask(0, slices.Concat([]string{"submit", "--parallelism", "3"}, job)...)
+		})
+	})
+}
+
+func (s *site) start(args ...string) *testkit.Process {
+	command := exec.Command(s.binary, args...)
+	command.Dir = s.dir
+	return testkit.StartCommand(s, command)
+}
+
+// boot stops any processes that the site has, and starts them with a binary.
+func (s *site) boot(binary string) {
+	for _, p := range s.running {
+		if err := p.Process.Signal(syscall.SIGTERM); err != nil {
+			s.Fatal(err)
+		}
+	}
+	for _, p := range s.running {
+		p.Expect(s, 0)
+	}
+	s.binary, s.running = binary, nil
+	for _, args := range s.servers {
+		s.running = append(s.running, s.start(args...))
+	}
+	testkit.Eventually(s, "an answer", func() bool {
+		asked := s.start("jobs", "--server", s.api)
+		testkit.Eventually(s, "the command's end", asked.Exited)
+		return asked.ProcessState.Success() && (len(s.servers) > 1 || strings.Contains(asked.Out.String(), "job"))
+	})
+}
+
+func (s *site) ask(code int, args ...string) *testkit.Process {
+	s.Helper()
+	return s.start(append(args, "--server", s.api)...).Expect(s, code)
+}
+
+// epochAfter waits for an epoch that has read a file, and returns its number.
+func (s *site) epochAfter(file string) (number string) {
+	testkit.Eventually(s, "an epoch after "+file, func() bool {
+		epochs := testkit.Rows[console.Epoch](s, s.ask(0, "epochs", "job", "--format", "json").Out.String())
+		if len(epochs) == 0 || !slices.ContainsFunc(epochs[0].Offsets, func(o console.Offset) bool { return strings.HasSuffix(o.Split, file) }) {
+			return false
+		}
+		number = fmt.Sprint(epochs[0].Epoch)
+		return true
+	})
+	return number
+}
+
+// lastEpochBefore returns the last retained epoch that had not read a file.
+func (s *site) lastEpochBefore(file string) string {
+	for _, epoch := range testkit.Rows[console.Epoch](s, s.ask(0, "epochs", "job", "--format", "json").Out.String()) {
+		if !slices.ContainsFunc(epoch.Offsets, func(o console.Offset) bool { return strings.HasSuffix(o.Split, file) }) && len(epoch.Offsets) > 0 {
+			return fmt.Sprint(epoch.Epoch)
+		}
+	}
+	s.Fatalf("no epoch from before %s is retained", file)
+	return ""
+}
+
+func (s *site) awaitTable(name string, want ...string) {
+	s.Helper()
+	var got []string
+	defer func() {
+		if s.Failed() {
+			s.Logf("%s holds %v, and the first process said:\n%s", name, got, &s.running[0].Err)
+		}
+	}()
+	testkit.Eventually(s, fmt.Sprint(want), func() bool {
+		got = s.table(name, false)
+		return slices.Equal(got, want)
+	})
+}
+
+// sumsBuilds returns the binary in testdata/sums, and one whose function is wrong.
+var sumsBuilds = sync.OnceValues(func() (builds [2]string, _ error) {
+	for i, flags := range []string{"-s -w", "-s -w -X main.bug=yes"} {
+		builds[i] = fmt.Sprint(testkit.Binary, "-sums-", i)
+		if output, err := exec.Command("go", "build", "-o", builds[i], "-ldflags", flags, "./testdata/sums").CombinedOutput(); err != nil {
+			return builds, fmt.Errorf("%w\n%s", err, output)
+		}
+	}
+	return builds, nil
+})
+
+// badDeploy has a job read a second file while it is wrong, and takes it back. Windows are open at each step.
+func (s *site) badDeploy(spoil, mend func()) {
+	s.write("in/1.csv", minute(1, "x", "y")+minute(2, "x"))
+	s.awaitTable("out", "x,1", "y,1")
+	spoil()
+	s.write("in/2.csv", minute(2, "x", "y")+minute(3, "x", "y")+minute(4, "x"))
+	testkit.Eventually(s, "wrong rows", func() bool { return slices.Contains(s.table("out", false), "y,-3") })
+	wrong, good := s.table("out", false), s.lastEpochBefore("2.csv")
+	wantText(s, &s.ask(0, "rollback", "job", good, "--dry-run").Out, "would be moved to", ".withdrawn")
+	s.awaitTable("out", wrong...)
+	wantText(s, &s.ask(0, "rollback", "job", good).Out, "were moved to")
+	s.wantSumsInAnyOrder("x=1", "y=1")
+	aside, _ := filepath.Glob(filepath.Join(s.dir, "out", ".withdrawn", "*"))
+	if len(aside) != 1 || len(testkit.PublishedRows[struct{}](s, aside[0])) != len(wrong)-2 {
+		s.Fatalf("the wrong rows of %v are not all in %v", wrong, aside)
+	}
+	mend()
+	s.write("in/3.csv", minute(4, "y")+minute(5, "x")+"2024-01-01 01:00:00,end,0\n")
+
+	batch := folder{s.T, s.TempDir()}
+	batch.script("", "", "SET 'execution.runtime-mode' = 'batch';"+strings.Replace(perMinute, "GROUP", "WHERE k <> 'end' GROUP", 1))
+	for _, name := range []string{"in/1.csv", "in/2.csv", "in/3.csv"} {
+		batch.write(name, testkit.ReadFile(s, filepath.Join(s.dir, name)))
+	}
+	batch.run(0)
+	s.awaitTable("out", batch.table("out", false)...)
+}
+
+func (f folder) wantSumsInAnyOrder(want ...string) {
+	f.Helper()
+	if got := slices.Sorted(slices.Values(f.sums())); !slices.Equal(got, want) {
+		f.Fatalf("published %v, want %v", got, want)
+	}
+}
+
+func TestABadScriptIsRolledBack(t *testing.T) {
+	onEachSite(t, testkit.Binary, func(s *site, deploy func(...string)) {
+		update := func(statement string) func() {
+			return func() {
+				s.script(watched, "", statement)
+				wantText(s, &s.ask(0, "update", "job.sql").Out, "kept     aggregate (SUM(v)) by (k)")
+			}
+		}
+		s.script(watched, "", perMinute)
+		s.write("in/.keep", "")
+		deploy("job.sql")
+		s.badDeploy(update(strings.Replace(perMinute, "SUM", "-SUM", 1)), update(perMinute))
+	})
+}
+
+func TestABadBinaryIsRolledBack(t *testing.T) {
+	builds := must(sumsBuilds())
+	onEachSite(t, builds[0], func(s *site, deploy func(...string)) {
+		s.write("in/.keep", "")
+		deploy("job", "--arg", "dir="+s.dir)
+		s.badDeploy(func() { s.boot(builds[1]) }, func() {
+			if s.boot(builds[0]); len(s.servers) > 1 { // A process resumes its job as it starts.
+				s.ask(0, "resume", "job")
+			}
+		})
+	})
+}
+
+// keepsItsSum checks that each refused update leaves a job as it was, and that its sum of a goes on past the other.
+func (s *site) keepsItsSum(refused [][]string, accepted []string, want ...string) {
+	s.write("in/1.csv", "2026-01-01 00:00:01,a,1\n2026-01-01 00:00:02,a,2\n")
+	s.epochAfter("1.csv")
+	generation := func() uint64 {
+		return testkit.Rows[console.Job](s, s.ask(0, "jobs", "job", "--format", "json").Out.String())[0].Generation
+	}
+	before := generation()
+	for _, update := range refused {
+		wantText(s, &s.ask(exitFailed, append([]string{"update"}, update...)...).Err, "would lose saved state", "SUM(")
+		wantText(s, &s.ask(exitFailed, append([]string{"update", "--dry-run"}, update...)...).Out, "kept     the position in", "new      ", "dropped  ")
+	}
+	wantText(s, &s.ask(0, append([]string{"update", "--dry-run"}, accepted...)...).Out, "new      the output to")
+	if after := generation(); after != before {
+		s.Fatalf("the job has gone from generation %d to %d", before, after)
+	}
+	s.ask(0, append([]string{"update"}, accepted...)...)
+	s.write("in/2.csv", "2026-01-01 00:00:03,a,4\n2026-01-01 00:00:04,a,100\n2026-01-01 00:05:00,later,1\n")
+	s.awaitTable("moved", want...)
+}
+
+func TestAnUpdatedScriptKeepsItsSum(t *testing.T) {
+	onEachSite(t, testkit.Binary, func(s *site, deploy func(...string)) {
+		s.script(watched, ", 'output-mode' = 'update', 'sink.rolling-policy.rollover-interval' = '1 h'", runningSum)
+		version := func(name string, changes ...string) []string {
+			s.write(name, strings.NewReplacer(changes...).Replace(testkit.ReadFile(s, filepath.Join(s.dir, "job.sql"))))
+			return []string{"job", name}
+		}
+		s.write("in/.keep", "")
+		deploy("job.sql")
+		s.keepsItsSum([][]string{version("max.sql", "SUM", "MAX"), version("key.sql", "SELECT k", "SELECT UPPER(k)", "BY k", "BY UPPER(k)")},
+			version("next.sql", "GROUP", "WHERE v < 50 GROUP", "'out'", "'moved'", "'1 h'", "'1 ms'"), "a,7", "later,1")
+		s.awaitTable("out", "a,3") // Its file was open when the update came.
+	})
+}
+
+func TestAnUpdatedGoJobKeepsItsSum(t *testing.T) {
+	onEachSite(t, must(sumsBuilds())[0], func(s *site, deploy func(...string)) {
+		version := func(args string) []string { return []string{"job", "--arg", "dir=" + s.dir + args} }
+		s.write("in/.keep", "")
+		deploy(version("")...)
+		s.keepsItsSum([][]string{version(",max=yes"), version(",key=v")}, version(",filter=yes,out=moved"), "a,7")
+	})
+}

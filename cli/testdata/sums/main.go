@@ -1,0 +1,64 @@
+// Sums is a binary with a Go job, for tests of updates. The job sums v by k over each minute.
+package main
+
+import (
+	"cmp"
+	"path/filepath"
+	"time"
+
+	"github.com/millrace-engine/millrace"
+	"github.com/millrace-engine/millrace/cli"
+	"github.com/millrace-engine/millrace/connectors/csv"
+	"github.com/millrace-engine/millrace/connectors/file"
+	"github.com/millrace-engine/millrace/connectors/json"
+	"github.com/millrace-engine/millrace/stream"
+	"github.com/millrace-engine/millrace/stream/agg"
+	"github.com/millrace-engine/millrace/windowing"
+)
+
+// bug is set by the linker, to make a build whose function is wrong.
+var bug string
+
+type event struct {
+	At time.Time
+	K  string
+	V  int64
+}
+
+type sum struct {
+	K     string `millrace:"k"`
+	Total int64  `millrace:"total"`
+}
+
+func main() {
+	cli.Main(millrace.Program{Jobs: map[string]func(*stream.Job, map[string]string) error{"job": sums}})
+}
+
+func sums(job *stream.Job, args map[string]string) error {
+	job.Set(stream.EpochInterval(20 * time.Millisecond))
+	events := stream.From(job, "events", file.Watch[event](filepath.Join(args["dir"], "in"), csv.Format(), 10*time.Millisecond),
+		stream.EventTime(func(e event) time.Time { return e.At }, 0))
+	if args["filter"] != "" {
+		events = events.Filter("small", func(e event) bool { return e.V < 50 })
+	}
+	value := func(e event) int64 {
+		if bug != "" {
+			return -e.V
+		}
+		return e.V
+	}
+	total, minutes := agg.Sum(value), windowing.Tumbling(time.Minute)
+	if args["max"] != "" {
+		total = agg.Max(value)
+	}
+	var sums stream.Stream[sum]
+	if args["key"] == "" {
+		panes := stream.Aggregate(stream.KeyBy(events, func(e event) string { return e.K }).Window(minutes), "total", total)
+		sums = stream.Map(panes, "label", func(p stream.Pane[string, int64]) sum { return sum{p.Key, p.Value} })
+	} else {
+		panes := stream.Aggregate(stream.KeyBy(events, func(e event) int64 { return e.V }).Window(minutes), "total", total)
+		sums = stream.Map(panes, "label", func(p stream.Pane[int64, int64]) sum { return sum{Total: p.Value} })
+	}
+	sums.To("sums", file.Write[sum](filepath.Join(args["dir"], cmp.Or(args["out"], "out")), json.Format()))
+	return nil
+}
