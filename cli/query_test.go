@@ -155,6 +155,11 @@ func TestBackfill(t *testing.T) {
 	wantTotals(backfill(0).Out.String(), 19)
 	backfill(0, "--into", "whole")
 	wantTotals(inFolder("whole/sums"), 19)
+	f.write("rates/1.csv", "2023-01-01 00:00:00,x,10\n")
+	f.script(watched, "", `CREATE TABLE rates WITH ('path' = 'rates') LIKE t;
+		CREATE VIEW latest AS SELECT * FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY k ORDER BY ts DESC) AS n FROM rates) WHERE n = 1;
+		INSERT INTO sums SELECT t.k, t.v * r.v FROM t JOIN latest FOR SYSTEM_TIME AS OF t.ts r ON t.k = r.k`)
+	wantTotals(backfill(0, "--from", "2024-01-01 00:04:00").Out.String(), 40, 90)
 	f.write("job.sql", fmt.Sprintf("CREATE TABLE s (line STRING) WITH ('connector' = 'socket', 'hostname' = '127.0.0.1', 'port' = '%s', 'format' = 'raw'); SELECT * FROM s",
 		strings.Split(testkit.FreeAddress(t), ":")[1]))
 	wantText(t, &backfill(exitBadQuery).Err, "keeps no history")

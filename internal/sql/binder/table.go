@@ -134,8 +134,7 @@ func (b *Binder) scan(declared *ast.CreateTable, use *ast.TableName) (*plan.Node
 		b.sources[declared] = table
 	}
 	rows := plan.New(use.Pos, plan.ScanAll(table))
-	// The versions of a table that is joined AS OF are needed from before the range too.
-	if b.env.Within != nil && table.Time != nil && use.AsOf == nil && connectors.ChangesOf(table.Source) == connectors.Inserts {
+	if b.env.Within != nil && table.Time != nil && connectors.ChangesOf(table.Source) == connectors.Inserts {
 		condition, err := b.env.Within(rows.Ref(len(table.Stored)), b.Session)
 		if err != nil {
 			return nil, use.Wrap(err)

@@ -15,7 +15,10 @@ import (
 func (b *Binder) asOf(join *ast.Join, left relation, use *ast.TableName) (right relation, _ pairing, err error) {
 	time, err := b.scope(left, "FOR SYSTEM_TIME AS OF").bind(use.AsOf)
 	if err == nil {
+		within := b.env.Within
+		b.env.Within = nil // A version from before a range of time can hold within it.
 		right, err = b.named(use)
+		b.env.Within = within
 	}
 	if _, alias := unaliased(join.Right); alias != nil && err == nil {
 		right, err = right.renamed(alias.Name, alias.Columns)
