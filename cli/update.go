@@ -10,7 +10,6 @@ import (
 	"github.com/millrace-engine/millrace/internal/console"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/program"
-	"github.com/millrace-engine/millrace/messages"
 )
 
 type updateFlags struct {
@@ -97,7 +96,7 @@ func (f *updateFlags) compareBuilds(ctx context.Context, r remote) error {
 	if err != nil {
 		return err
 	}
-	fit := control.FitOf(graph, &messages.JobRecord{KeyGroups: 1, Committed: manifest, Published: true})
+	fit := control.FitOfRunning(graph, manifest)
 	if err := f.report(r, console.Updated{Kept: fit.Kept, Added: fit.Added, Dropped: fit.Dropped}); err != nil || f.dryRun {
 		return err
 	}

@@ -65,7 +65,7 @@ func (g *generation) attempt() actors.Outcome {
 	}
 	s, options := g.supervisor, g.options
 	host := actors.Host{System: options.System, Chunks: s.process.Chunks(g.entry.Record.Id), Log: options.Log, Tuning: options.Tuning,
-		DeadLetters: DeadLetterFolder(options.DeadLetterDir, graph.DeadLetterRetention)}
+		Taps: &s.process.taps, DeadLetters: DeadLetterFolder(options.DeadLetterDir, graph.DeadLetterRetention)}
 	if host.System == nil {
 		host.System = actors.NewSystem()
 	}
