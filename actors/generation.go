@@ -77,6 +77,7 @@ func NewGeneration(layout *Layout, host Host) *Generation {
 		host.Spill = spill.Process()
 	}
 	host.Workers = max(1, host.Workers)
+	host.ChunkBytes = min(host.ChunkBytes, host.Spill.ChunkBytes(host.Workers))
 	g := &Generation{Layout: layout, host: host, spawned: map[string]*actor.PID{}}
 	g.host.Log = Tee(host.Log, g.lines.add)
 	if host.Locate == nil {

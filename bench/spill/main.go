@@ -24,14 +24,16 @@ import (
 )
 
 var (
-	memory   = flag.String("memory", "128MiB", "the budget")
-	times    = flag.Int("times", 10, "how many times the budget the keys alone take")
-	keyBytes = flag.Int("key-bytes", 200, "the length of a key, at least 16")
-	only     = flag.String("jobs", "", "which jobs to run, with commas between (default: all)")
-	dataDir  = flag.Bool("data-dir", false, "take snapshots")
-	restore  = flag.Bool("restore", false, "stop each job once it has every key, and restore it at another parallelism; implies -data-dir")
-	ample    = flag.String("ample", "16GiB", "the budget to compare with, or none")
-	onFlink  = flag.Bool("flink", false, "also run the SQL on Flink, with RocksDB in the same budget")
+	memory    = flag.String("memory", "128MiB", "the budget")
+	times     = flag.Int("times", 10, "how many times the budget the keys alone take")
+	keyBytes  = flag.Int("key-bytes", 200, "the length of a key, at least 16")
+	only      = flag.String("jobs", "", "which jobs to run, with commas between (default: all)")
+	dataDir   = flag.Bool("data-dir", false, "take snapshots")
+	restore   = flag.Bool("restore", false, "stop each job once it has every key, and restore it at another parallelism; implies -data-dir")
+	nodes     = flag.Int("nodes", 0, "run on a cluster of this many, each with the budget and its own share of keys")
+	firstPort = flag.Int("port", 21400, "where the nodes' ports start")
+	ample     = flag.String("ample", "16GiB", "the budget to compare with, or none")
+	onFlink   = flag.Bool("flink", false, "also run the SQL on Flink, with RocksDB in the same budget")
 )
 
 func main() {
@@ -54,7 +56,7 @@ func run() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	keys := *times * int(budget) / *keyBytes
+	keys := *times * max(*nodes, 1) * int(budget) / *keyBytes
 	if err := errors.Join(os.Mkdir(filepath.Join(dir, "events"), 0o700), generate(dir, 0, keys), generate(dir, 1, keys)); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/internal/state"
 	"github.com/millrace-engine/millrace/snapshot"
 	"github.com/millrace-engine/millrace/windowing"
 )
@@ -143,7 +144,8 @@ func (o *Operator) giveWay() error {
 	}
 	o.leftAt = o.weight
 	err := o.paged.store(whole, o.paged.pages, o.standingOf(whole, o.given, o.passed, o.Env.Now()))
-	if o.weight > o.Pool.budget/64 && o.weight > 1<<20 {
+	const worthCollecting = 1 << 20
+	if o.weight > worthCollecting {
 		runtime.GC() // Or other operators would still find memory short.
 	}
 	o.paged.noteMove(began)
@@ -151,10 +153,17 @@ func (o *Operator) giveWay() error {
 }
 
 // scale is a [state.Saver] that only counts.
-type scale struct{ bytes int64 }
+type scale struct {
+	state.Pace
+	bytes int64
+}
 
 func (*scale) Section(string, bool) (all bool) { return true }
-func (s *scale) Write(rows *column.Batch)      { s.bytes += int64(rows.Size()) }
+
+func (s *scale) Write(rows *column.Batch) {
+	s.Note(rows)
+	s.bytes += int64(rows.Size())
+}
 
 func (o *Operator) setWeight(bytes int64) {
 	o.Pool.weight.Add(bytes - o.weight)

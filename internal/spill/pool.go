@@ -40,6 +40,10 @@ func DefaultBudget() (int64, error) {
 	return int64(available / 4 * 3), err
 }
 
+// ChunkBytes is the most input that a source should have in a chunk, given how many it works on at once. Each is held
+// several times over on its way through the steps.
+func (p *Pool) ChunkBytes(workers int) int { return int(max(p.budget/128/int64(workers), 64<<10)) }
+
 // CaptureBytes is how much of a snapshot a task may hold before it writes some.
 func (p *Pool) CaptureBytes() int64 { return max(p.budget/32, 1) }
 

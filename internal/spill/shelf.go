@@ -66,6 +66,7 @@ func (s *shelf) store(operator state.Keyed, pages []*page, at standing) error {
 
 // shelver is a [state.Saver] that wants everything.
 type shelver struct {
+	state.Pace
 	shelf *shelf
 	label
 	err error
@@ -78,7 +79,7 @@ func (s *shelver) Section(name string, _ bool) (all bool) {
 }
 
 func (s *shelver) Write(rows *column.Batch) {
-	if s.err == nil {
+	if s.Note(rows); s.err == nil {
 		s.err = s.shelf.addState(s.label, rows)
 	}
 }

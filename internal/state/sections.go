@@ -69,10 +69,11 @@ func (c *Changes) Save(saver Saver, name string, limit int, write func(slots []i
 		*c = Changes{}
 	}
 	var slots []int32
+	rows := batchRows(saver)
 	add := func(slot int) {
-		if slots = append(slots, int32(slot)); len(slots) == column.BatchRows {
+		if slots = append(slots, int32(slot)); len(slots) == rows {
 			write(slots, all)
-			slots = slots[:0]
+			slots, rows = slots[:0], batchRows(saver)
 		}
 	}
 	for slot := range c.changed.All() {
