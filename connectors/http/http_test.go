@@ -175,3 +175,24 @@ func TestBadOptions(t *testing.T) {
 		sourcetest.WantError(t, err, want)
 	}
 }
+
+func TestShortRecordsOfAWideTableAreTakenWholeOrRefused(t *testing.T) {
+	c, port := newClient(t)
+	dir, names := t.TempDir(), make([]string, 1000)
+	for i := range names {
+		names[i] = fmt.Sprint("c", i)
+	}
+	testkit.WriteFile(t, filepath.Join(dir, "job.sql"), `CREATE TABLE posts (id INT, `+strings.Join(names, " BOOLEAN, ")+` BOOLEAN)
+			WITH ('connector' = 'http', 'port' = '`+port+`', 'format' = 'json');
+		CREATE TABLE copies (id INT) WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json');
+		INSERT INTO copies SELECT id FROM posts WHERE id >= 0 OR `+strings.Join(names, " OR "))
+	testkit.Start(t, dir, "run", "job.sql")
+	testkit.Eventually(t, "the job to listen", func() bool { return c.post("") == ok })
+	if got := c.post(strings.Repeat("{}\n", 70_000)); !strings.HasPrefix(got, "413 the body's records times the table's columns") {
+		t.Errorf("got %.200s", got)
+	}
+	if got := c.post(row(0) + strings.Repeat("{}\n", 10_000) + row(1)); got != ok {
+		t.Fatalf("got %.200s", got)
+	}
+	wantIDs(t, dir, 2)
+}
