@@ -141,7 +141,8 @@ func (t *taskActor) capture(epoch uint64, save func(*snapshot.Capture) ([]*messa
 	}
 	began := time.Now()
 	capture := &snapshot.Capture{Generation: t.plan.Job.Generation, Epoch: epoch, Task: uint32(t.number)}
-	capture.Stream(t.ctx, t.host.Chunks, t.host.Spill.CaptureBytes())
+	const maxHeldBytes = 16 << 20 // Or a large snapshot would be a second copy of the state.
+	capture.Stream(t.ctx, t.host.Chunks, min(t.host.Spill.CaptureBytes(), maxHeldBytes))
 	parts, err := save(capture)
 	if err = cmp.Or(err, capture.Err()); err != nil {
 		return err

@@ -47,5 +47,6 @@ func (m memoryBudget) apply() (int64, error) {
 		m = memoryBudget(budget)
 	}
 	debug.SetMemoryLimit(int64(m))
+	paceCollector()
 	return int64(m), nil
 }
