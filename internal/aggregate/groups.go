@@ -50,6 +50,12 @@ func (g *Groups) Reset() {
 	g.changes = state.Changes{}
 }
 
+// Rest frees the scratch space, of groups that will be kept for long and take few more rows.
+func (g *Groups) Rest() {
+	g.slots, g.partials, g.hashes, g.rows = nil, nil, nil, nil
+	g.accumulators.slots, g.accumulators.rows = nil, nil
+}
+
 // Locate returns the slot of each of the given rows, making groups for new keys. hashes are those of the batch's
 // keys. The result is valid until the next call.
 func (g *Groups) Locate(b *column.Batch, hashes []uint64, rows []int32) []int32 {
@@ -117,6 +123,7 @@ func (g *Groups) appendKeys(slots []int32, into *column.Batch) []*column.Vector 
 
 // Save writes the groups as a section of partial rows.
 func (g *Groups) Save(saver state.Saver, name string) {
+	defer func(scratch *column.Batch) { g.partials = scratch }(g.partials) // Saving is too rare to keep any for.
 	g.changes.Save(saver, name, g.Len(), func(slots []int32, all bool) {
 		partials := g.emptyPartials()
 		values := g.appendKeys(slots, partials)

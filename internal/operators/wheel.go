@@ -52,7 +52,10 @@ func (w *wheel) add(s *slice, endMillis int64, open *openSlices) error {
 		defer open.free(s)
 		return sharing.Merge(s.Groups)
 	}
-	w.levels[0][last] = s
+	if w.levels[0][last] = s; len(w.levels) > 1 {
+		s.rows = nil
+		s.Rest()
+	}
 	return nil
 }
 
