@@ -68,6 +68,7 @@ func (c Config) compiler() program.Compiler {
 type Engine struct {
 	config     Config
 	store      *snapshot.Store
+	process    *engine.Process // Of the store.
 	ctx        context.Context
 	stop       context.CancelFunc
 	unregister func()
@@ -91,7 +92,11 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 		}
 	}
 	e.ctx, e.stop = context.WithCancel(ctx)
-	e.close = sync.OnceValue(e.shutDown)
+	if e.close = sync.OnceValue(e.shutDown); e.store != nil {
+		if e.process, err = engine.OpenProcess(e.ctx, engine.Options{Store: e.store}, config.compiler().Job); err != nil {
+			return nil, errors.Join(err, e.close())
+		}
+	}
 	return e, nil
 }
 
@@ -99,6 +104,9 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 // own stream.DataDir and stream.Logger are not used.
 func (e *Engine) Start(job *stream.Job) (*Run, error) {
 	core := (*bridge.Job)(job)
+	if core.Graph().Locator == nil {
+		core.Graph().Locator = e.config.Connectors.Locator()
+	}
 	return e.start(core.Graph().Name, core.Config().Options, core.Prepare)
 }
 
@@ -133,7 +141,7 @@ func (e *Engine) start(name string, options engine.Options, prepare func(engine.
 	run := &Run{done: make(chan struct{}), monitor: monitor.New(time.Now())}
 	options.Name, options.Store, options.System, options.Tuning = name, e.store, e.config.System, e.config.tuning()
 	options.DeadLetterDir = filepath.Join(cmp.Or(e.config.DataDir, ".millrace"), "dead-letters", name)
-	options.Log, options.Progress = e.config.logger().With("job", name), run.note
+	options.Log, options.Progress, options.Process = e.config.logger().With("job", name), run.note, e.process
 	execute, err := prepare(options) // Before Start returns, so that an inbox already waits for this run.
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/millrace-engine/millrace/cluster"
+	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/console"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/program"
@@ -33,8 +34,9 @@ type NodeConfig struct {
 // Node is a full member of a cluster. Its actors have a system of their own, whatever [Config.System] is. It is safe
 // for concurrent use.
 type Node struct {
-	node  *cluster.Node
-	close func() error
+	node    *cluster.Node
+	locator connectors.Locator
+	close   func() error
 }
 
 // StartNode starts a node, which finds or founds its cluster in the background. Cancelling ctx closes it.
@@ -52,7 +54,7 @@ func StartNode(ctx context.Context, config NodeConfig) (_ *Node, err error) {
 			return nil, err
 		}
 	}
-	n, closeAPI := new(Node), func() {}
+	n, closeAPI := &Node{locator: config.Connectors.Locator()}, func() {}
 	var api *console.Server
 	if config.HTTP != "" {
 		if api, err = console.Listen(config.HTTP, config.Advertise, settings.Secret); err != nil {

@@ -79,6 +79,7 @@ type (
 		spareLast bool
 	}
 	epochDue     struct{}
+	epochRequest struct{}
 	pollDue      struct{}
 	catalogWrite struct{ err error }
 )
@@ -122,6 +123,8 @@ func (c *coordinator) Receive(ctx actor.Context) {
 			c.end(Outcome{Err: message.err})
 		}
 		c.protocol.Stored()
+	case epochRequest:
+		c.protocol.Request()
 	case epochDue:
 		c.protocol.Due()
 	case stopRequest:

@@ -112,7 +112,7 @@ func (s *sink) stageEpoch(barrier *messages.Barrier) (func(*snapshot.Capture) []
 	s.stagedEpoch, s.epochRows, s.crowded, s.asked = barrier.Epoch, 0, false, false
 	failpoint.Reach("before-stage")
 	began := time.Now()
-	carried, err := s.stageWriter(barrier.Epoch)
+	carried, err := s.stageWriter(barrier)
 	s.counts.WriteNanos += int64(time.Since(began))
 	s.stagedRows, s.counts.Carrying = s.counts.UnpublishedRows, len(carried) > 0
 	failpoint.Reach("after-stage")
@@ -139,12 +139,12 @@ func (s *sink) stageEpoch(barrier *messages.Barrier) (func(*snapshot.Capture) []
 	}, err
 }
 
-func (s *sink) stageWriter(epoch uint64) (carried [][]byte, err error) {
+func (s *sink) stageWriter(barrier *messages.Barrier) (carried [][]byte, err error) {
 	carrier, carries := s.writer.(connectors.Carrier)
 	if carries {
-		carrier.Reach(s.watermark, s.over)
+		carrier.Reach(s.watermark, barrier.Last || barrier.Requested)
 	}
-	if s.parts, err = s.writer.Stage(epoch); err != nil || !carries {
+	if s.parts, err = s.writer.Stage(barrier.Epoch); err != nil || !carries {
 		return nil, err
 	}
 	return carrier.Carried()

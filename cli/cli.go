@@ -57,7 +57,7 @@ func rootCommand(p program.Program) *cobra.Command {
 	group("Run SQL", demoCommand(p), runCommand(p), sqlCommand(p), submitCommand(p), backfillCommand(p))
 	group("Look at jobs and their results", jobsCommand(p), statusCommand(p), logsCommand(), progressCommand(), epochsCommand(p),
 		queryCommand(p), lookupCommand(p), tailCommand(), deadLettersCommand(p))
-	group("Change jobs", updateCommand(p), pauseCommand(), resumeCommand(), rescaleCommand(), rollbackCommand(p), cancelCommand(), deleteCommand(p))
+	group("Change jobs", updateCommand(p), pauseCommand(), resumeCommand(), rescaleCommand(), rollbackCommand(p), savepointCommand(p), inspectCommand(p), cancelCommand(), deleteCommand(p))
 	group("Run a cluster", localCommand(), nodeCommand(p), secretCommand(), nodesCommand(), leaveCommand(), recoverCommand())
 	group("About Millrace", versionCommand())
 	root.SetHelpCommandGroupID("About Millrace")

@@ -27,7 +27,7 @@ func (f *runFlags) runGoJob(ctx context.Context, name string, screen *terminal) 
 		return exitError{err, exitBadQuery}
 	}
 	f.Once, f.DropState = f.Once || job.Config().Once, f.DropState || job.Config().DropState
-	return f.inProcess(ctx, f.Once || job.Graph().Endless(), screen, func(dir string) error {
+	return f.inProcess(ctx, f.Once || job.Graph().Endless() || job.Graph().Savepoint != "", screen, func(dir string) error {
 		noteUnbounded(f.Log, job.Graph())
 		meter := screen.startMeter(job.Graph().Endless() && !f.Once)
 		f.Spec.Dir, f.Progress = dir, meter.progress()

@@ -70,6 +70,7 @@ func runCommand(p program.Program) *cobra.Command {
 	flags.StringVar(&f.Name, "name", "", "the job's name, which its state is kept under (default: the file's)")
 	flags.StringVar(&f.http, "http", "", "serve the console and the HTTP API at `HOST:PORT`, such as "+console.DefaultAddress)
 	flags.StringVar(&f.progressFile, "progress", "", "add a line of JSON to `FILE` for each epoch; - is standard error")
+	offerSavepoint(flags, &f.Savepoint)
 	f.secretFile.addTo(flags)
 	f.init.addTo(flags)
 	f.memory.addTo(flags)
@@ -109,7 +110,12 @@ func (f *runFlags) run(ctx context.Context, name, text string, screen *terminal)
 	if f.Name != "" && len(jobs) > 1 {
 		return exitError{fmt.Errorf("%s has %d jobs, and --name can name only one", name, len(jobs)), exitUsage}
 	}
-	needsState := slices.ContainsFunc(script.Steps, func(step sql.Step) bool { return step.Inserts && (f.Once || step.Job.Endless()) })
+	if f.Savepoint != "" && len(jobs) != 1 {
+		return exitError{fmt.Errorf("%s has %d jobs, and a savepoint is of one", name, len(jobs)), exitUsage}
+	}
+	needsState := slices.ContainsFunc(script.Steps, func(step sql.Step) bool {
+		return step.Inserts && (f.Once || step.Job.Endless()) || step.Job != nil && step.Job.Savepoint != ""
+	})
 	return f.inProcess(ctx, needsState, screen, func(dir string) error {
 		spec, names := &messages.JobSpec{Script: text, ScriptName: filepath.Clean(name), Dir: dir, Init: f.init.text, InitName: f.init.name}, []string{f.Name}
 		if f.Name == "" {
@@ -132,7 +138,7 @@ func (f *runFlags) inProcess(ctx context.Context, needsState bool, screen *termi
 	if f.Tuning.MemoryBytes, err = f.memory.apply(); err != nil {
 		return err
 	}
-	if needsState {
+	if needsState || f.Savepoint != "" {
 		f.dataDir = cmp.Or(f.dataDir, defaultDataDir)
 	}
 	if f.DeadLetterDir = filepath.Join(cmp.Or(f.dataDir, defaultDataDir), deadLettersFolder); f.dataDir != "" {

@@ -48,6 +48,7 @@ func submitCommand(p program.Program) *cobra.Command {
 	flags.BoolVar(&f.wait, "wait", false, "wait for the job to end, and succeed only if it finishes")
 	flags.Uint32Var(&f.Parallelism, "parallelism", 0, "partitions of each keyed step (default: the script's parallelism.default, or several a node)")
 	flags.BoolVar(&f.DropState, "drop-state", false, dropStateUsage)
+	offerSavepoint(flags, &f.FromSavepoint)
 	f.init.addTo(flags)
 	offerJobs(command, p, &f.Args)
 	return askingCluster(command, func(ctx context.Context, r remote, _ []string) error { return f.run(ctx, r) })
@@ -78,6 +79,9 @@ func (f *submitFlags) prepare(command *cobra.Command, file string) (err error) {
 		if f.Dir, err = filepath.Abs(f.Dir); err != nil {
 			return failed(err)
 		}
+	}
+	if f.FromSavepoint, err = fromHere(f.FromSavepoint); err != nil {
+		return failed(err)
 	}
 	if f.compiler.Jobs[file] != nil {
 		f.GoJob = file

@@ -51,7 +51,10 @@ func (n *Node) Apply(ctx context.Context, command *messages.Command) (*messages.
 	})
 }
 
-// TakeEpoch asks a running job to start an epoch now.
+// ClusterID names the cluster that the node belongs to.
+func (n *Node) ClusterID() string { return n.consensus.affiliation().GetId() }
+
+// TakeEpoch asks a running job to start an epoch now, for a savepoint.
 func (n *Node) TakeEpoch(ctx context.Context, name string) error {
 	_, err := askLeader(ctx, n, electionPatience, func(ctx context.Context, leader messages.ControlClient) (any, error) {
 		return leader.TakeEpoch(ctx, &messages.Name{Name: name})

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/savepoint"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -24,8 +25,10 @@ type supervisor struct {
 	name  string
 	first uint64 // The job's first generation, which tells this submission from a later one.
 	graph *dataflow.Job
-	done  atomic.Bool
-	calls sync.WaitGroup
+	// suspect says that the last generation failed before it had restored its state.
+	suspect bool
+	done    atomic.Bool
+	calls   sync.WaitGroup
 
 	mutex    sync.Mutex
 	layout   *actors.Layout
@@ -55,6 +58,7 @@ func (s *supervisor) run(ctx context.Context) {
 	falseStarts := 0
 	for job := s.job(); job != nil && ctx.Err() == nil; job = s.job() {
 		outcome := s.attempt(ctx, job)
+		s.suspect = outcome.Err != nil && !outcome.Started
 		own := outcome.Err != nil && !errors.As(outcome.Err, new(clusterFault))
 		if outcome.Epoch > job.Record.Committed.GetEpoch() {
 			delays.Reset()
@@ -141,6 +145,10 @@ func (s *supervisor) attempt(ctx context.Context, job *messages.Job) actors.Outc
 	if err != nil {
 		return actors.Outcome{Err: err}
 	}
+	mirror, job, err := s.takeCheckpoints(ctx, job)
+	if err != nil {
+		return actors.Outcome{Err: err}
+	}
 	var d *messages.Deployment
 	p, err := n.place(job, s.graph, nodes)
 	if err == nil {
@@ -152,7 +160,21 @@ func (s *supervisor) attempt(ctx context.Context, job *messages.Job) actors.Outc
 	if err != nil {
 		return actors.Outcome{Err: clusterFault{err}}
 	}
-	return (&watch{supervisor: s, deployment: d, nodes: nodes}).run(ctx)
+	return (&watch{supervisor: s, mirror: mirror, deployment: d, nodes: nodes}).run(ctx)
+}
+
+// takeCheckpoints returns the job as its checkpoint folder has left it. Its own chunks are read through only once they
+// have kept it from starting, so that a failover does not wait for that.
+func (s *supervisor) takeCheckpoints(ctx context.Context, job *messages.Job) (*savepoint.Mirror, *messages.Job, error) {
+	mirror, adopt, err := control.Plane{Runtime: s.node}.Begin(ctx, job, s.graph, s.suspect, s.log)
+	if adopt == nil {
+		return mirror, job, err
+	}
+	after, err := s.node.consensus.apply(adopt)
+	if err != nil {
+		return nil, nil, clusterFault{err}
+	}
+	return mirror, after.Jobs[s.name], nil
 }
 
 // retire does not wait for the nodes, some of which may be lost. Those learn of it from the catalog.
@@ -179,16 +201,6 @@ func (s *supervisor) takeEpoch() {
 	if s.coordinator != nil {
 		s.coordinator.TakeEpoch()
 	}
-}
-
-// Commit implements [actors.Catalog].
-func (s *supervisor) Commit(_ context.Context, manifest *messages.Manifest) error {
-	return s.write(&messages.Command{Generation: manifest.Generation, Change: &messages.Command_Commit{Commit: manifest}})
-}
-
-// Published implements [actors.Catalog].
-func (s *supervisor) Published(_ context.Context, manifest *messages.Manifest) error {
-	return s.write(&messages.Command{Generation: manifest.Generation, Change: &messages.Command_Published{Published: manifest.Epoch}})
 }
 
 func (s *supervisor) write(command *messages.Command) error {

@@ -13,12 +13,14 @@ import (
 
 	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/savepoint"
 	"github.com/millrace-engine/millrace/messages"
 )
 
 // watch coordinates one generation, and ends it when it cannot go on or should be somewhere else.
 type watch struct {
 	*supervisor
+	mirror     *savepoint.Mirror
 	deployment *messages.Deployment
 	nodes      survey // As of the last time that they were asked.
 	surveyed   time.Time
@@ -39,7 +41,7 @@ func (w *watch) run(ctx context.Context) actors.Outcome {
 		return actors.Outcome{Err: clusterFault{catalog.ErrFenced}}
 	}
 	w.log.Info("generation is starting", "generation", record.Generation, "epoch", record.Committed.GetEpoch(), "nodes", len(w.deployment.Members))
-	supervision := actors.Supervision{Catalog: w.supervisor, EpochInterval: w.graph.EpochInterval, PollInterval: 500 * time.Millisecond,
+	supervision := actors.Supervision{Catalog: w, EpochInterval: w.graph.EpochInterval, PollInterval: 500 * time.Millisecond,
 		Progress: w.observe}
 	if record.Committed != nil { // Its first epoch is what replaces lost copies.
 		supervision.FirstInterval = min(w.graph.EpochInterval, time.Second)
@@ -146,4 +148,20 @@ func (w *watch) rebalance(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// Commit implements [actors.Catalog].
+func (w *watch) Commit(ctx context.Context, manifest *messages.Manifest) error {
+	if err := w.mirror.Commit(ctx, manifest); err != nil {
+		return err
+	}
+	return w.write(&messages.Command{Generation: manifest.Generation, Change: &messages.Command_Commit{Commit: manifest}})
+}
+
+// Published implements [actors.Catalog].
+func (w *watch) Published(ctx context.Context, manifest *messages.Manifest) error {
+	if err := w.write(&messages.Command{Generation: manifest.Generation, Change: &messages.Command_Published{Published: manifest.Epoch}}); err != nil {
+		return err
+	}
+	return w.mirror.Published(ctx)
 }

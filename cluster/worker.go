@@ -177,7 +177,7 @@ func (w *worker) sweep() {
 	const finished = ^uint64(0)
 	swept := map[string]uint64{}
 	keep := func(jobID string, epoch uint64, record *messages.JobRecord) {
-		if epoch > swept[jobID] {
+		if epoch != swept[jobID] {
 			swept[jobID] = epoch
 			w.node.logFailure("could not delete old snapshots", w.node.store.Chunks(jobID).Keep(record.GetCommitted(), record.GetHistory()...))
 		}

@@ -59,8 +59,8 @@ type Holder interface {
 
 // Carrier is a [Writer] that can hold output back from one epoch to a later one.
 type Carrier interface {
-	// Reach comes before each Stage. last says that no epoch follows in this generation. Unless the sink is
-	// [Timed], the watermark moves only at the end of input.
+	// Reach comes before each Stage. last says that no output may be held back: no epoch follows in this generation,
+	// or this one is for a savepoint. Unless the sink is [Timed], the watermark moves only at the end of input.
 	Reach(watermarkMillis int64, last bool)
 	// Carried follows each Stage. It describes what is held back, which is state, and is kept in the epoch's snapshot.
 	Carried() ([][]byte, error)

@@ -744,6 +744,7 @@ type Command struct {
 	//	*Command_Recovered
 	//	*Command_Rewind
 	//	*Command_Withdrawn
+	//	*Command_Adopt
 	Change        isCommand_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -924,6 +925,15 @@ func (x *Command) GetWithdrawn() *emptypb.Empty {
 	return nil
 }
 
+func (x *Command) GetAdopt() *JobRecord {
+	if x != nil {
+		if x, ok := x.Change.(*Command_Adopt); ok {
+			return x.Adopt
+		}
+	}
+	return nil
+}
+
 type isCommand_Change interface {
 	isCommand_Change()
 }
@@ -980,6 +990,10 @@ type Command_Withdrawn struct {
 	Withdrawn *emptypb.Empty `protobuf:"bytes,16,opt,name=withdrawn,proto3,oneof"`
 }
 
+type Command_Adopt struct {
+	Adopt *JobRecord `protobuf:"bytes,17,opt,name=adopt,proto3,oneof"` // From its checkpoint folder, before a generation begins.
+}
+
 func (*Command_Submit_) isCommand_Change() {}
 
 func (*Command_Begin) isCommand_Change() {}
@@ -1005,6 +1019,8 @@ func (*Command_Recovered) isCommand_Change() {}
 func (*Command_Rewind) isCommand_Change() {}
 
 func (*Command_Withdrawn) isCommand_Change() {}
+
+func (*Command_Adopt) isCommand_Change() {}
 
 type JobList struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1308,6 +1324,7 @@ type Command_Submit struct {
 	RetainedEpochs  uint32                 `protobuf:"varint,6,opt,name=retained_epochs,json=retainedEpochs,proto3" json:"retained_epochs,omitempty"`
 	CheckedRevision uint32                 `protobuf:"varint,7,opt,name=checked_revision,json=checkedRevision,proto3" json:"checked_revision,omitempty"` // The job's revision, as of the check that its state fits.
 	States          []string               `protobuf:"bytes,8,rep,name=states,proto3" json:"states,omitempty"`
+	Adopt           bool                   `protobuf:"varint,9,opt,name=adopt,proto3" json:"adopt,omitempty"` // The record is from a savepoint or a checkpoint, and replaces any that the job has.
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -1396,6 +1413,13 @@ func (x *Command_Submit) GetStates() []string {
 		return x.States
 	}
 	return nil
+}
+
+func (x *Command_Submit) GetAdopt() bool {
+	if x != nil {
+		return x.Adopt
+	}
+	return false
 }
 
 type Command_End struct {
@@ -1629,7 +1653,8 @@ const file_millrace_catalog_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vCopiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbf\t\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\n" +
+	"\n" +
 	"\aCommand\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1e\n" +
 	"\n" +
@@ -1649,7 +1674,8 @@ const file_millrace_catalog_proto_rawDesc = "" +
 	"\x06forget\x18\r \x01(\tH\x00R\x06forget\x12\x1e\n" +
 	"\trecovered\x18\x0e \x01(\rH\x00R\trecovered\x12\x18\n" +
 	"\x06rewind\x18\x0f \x01(\x04H\x00R\x06rewind\x126\n" +
-	"\twithdrawn\x18\x10 \x01(\v2\x16.google.protobuf.EmptyH\x00R\twithdrawn\x1a\x9e\x02\n" +
+	"\twithdrawn\x18\x10 \x01(\v2\x16.google.protobuf.EmptyH\x00R\twithdrawn\x12+\n" +
+	"\x05adopt\x18\x11 \x01(\v2\x13.millrace.JobRecordH\x00R\x05adopt\x1a\xb4\x02\n" +
 	"\x06Submit\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.millrace.JobSpecR\x04spec\x12+\n" +
 	"\x06record\x18\x02 \x01(\v2\x13.millrace.JobRecordR\x06record\x12\x1b\n" +
@@ -1659,7 +1685,8 @@ const file_millrace_catalog_proto_rawDesc = "" +
 	"drop_state\x18\x05 \x01(\bR\tdropState\x12'\n" +
 	"\x0fretained_epochs\x18\x06 \x01(\rR\x0eretainedEpochs\x12)\n" +
 	"\x10checked_revision\x18\a \x01(\rR\x0fcheckedRevision\x12\x16\n" +
-	"\x06states\x18\b \x03(\tR\x06states\x1aI\n" +
+	"\x06states\x18\b \x03(\tR\x06states\x12\x14\n" +
+	"\x05adopt\x18\t \x01(\bR\x05adopt\x1aI\n" +
 	"\x03End\x12(\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x12.millrace.JobStateR\x05state\x12\x18\n" +
 	"\afailure\x18\x02 \x01(\tR\afailure\x1a\xb0\x01\n" +
@@ -1787,24 +1814,25 @@ var file_millrace_catalog_proto_depIdxs = []int32{
 	21, // 22: millrace.Command.rehouse:type_name -> millrace.Command.Rehouse
 	2,  // 23: millrace.Command.enrol:type_name -> millrace.Enrolment
 	26, // 24: millrace.Command.withdrawn:type_name -> google.protobuf.Empty
-	11, // 25: millrace.JobList.jobs:type_name -> millrace.JobStatus
-	0,  // 26: millrace.JobStatus.state:type_name -> millrace.JobState
-	27, // 27: millrace.JobStatus.counts:type_name -> millrace.Counts
-	12, // 28: millrace.JobStatus.tasks:type_name -> millrace.TaskStatus
-	27, // 29: millrace.TaskStatus.counts:type_name -> millrace.Counts
-	4,  // 30: millrace.Catalog.JobsEntry.value:type_name -> millrace.Job
-	2,  // 31: millrace.Catalog.NodesEntry.value:type_name -> millrace.Enrolment
-	3,  // 32: millrace.Job.RevisionsEntry.value:type_name -> millrace.JobSpec
-	3,  // 33: millrace.Command.Submit.spec:type_name -> millrace.JobSpec
-	24, // 34: millrace.Command.Submit.record:type_name -> millrace.JobRecord
-	0,  // 35: millrace.Command.End.state:type_name -> millrace.JobState
-	23, // 36: millrace.Command.Rehouse.parts:type_name -> millrace.Command.Rehouse.PartsEntry
-	22, // 37: millrace.Command.Rehouse.PartsEntry.value:type_name -> millrace.Command.Holders
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	24, // 25: millrace.Command.adopt:type_name -> millrace.JobRecord
+	11, // 26: millrace.JobList.jobs:type_name -> millrace.JobStatus
+	0,  // 27: millrace.JobStatus.state:type_name -> millrace.JobState
+	27, // 28: millrace.JobStatus.counts:type_name -> millrace.Counts
+	12, // 29: millrace.JobStatus.tasks:type_name -> millrace.TaskStatus
+	27, // 30: millrace.TaskStatus.counts:type_name -> millrace.Counts
+	4,  // 31: millrace.Catalog.JobsEntry.value:type_name -> millrace.Job
+	2,  // 32: millrace.Catalog.NodesEntry.value:type_name -> millrace.Enrolment
+	3,  // 33: millrace.Job.RevisionsEntry.value:type_name -> millrace.JobSpec
+	3,  // 34: millrace.Command.Submit.spec:type_name -> millrace.JobSpec
+	24, // 35: millrace.Command.Submit.record:type_name -> millrace.JobRecord
+	0,  // 36: millrace.Command.End.state:type_name -> millrace.JobState
+	23, // 37: millrace.Command.Rehouse.parts:type_name -> millrace.Command.Rehouse.PartsEntry
+	22, // 38: millrace.Command.Rehouse.PartsEntry.value:type_name -> millrace.Command.Holders
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_millrace_catalog_proto_init() }
@@ -1828,6 +1856,7 @@ func file_millrace_catalog_proto_init() {
 		(*Command_Recovered)(nil),
 		(*Command_Rewind)(nil),
 		(*Command_Withdrawn)(nil),
+		(*Command_Adopt)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

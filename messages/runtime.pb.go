@@ -307,8 +307,9 @@ func (x *Watermark) GetIdle() bool {
 type Barrier struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Epoch         uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Last          bool                   `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`         // Nothing follows.
-	Finished      bool                   `protobuf:"varint,3,opt,name=finished,proto3" json:"finished,omitempty"` // It is the last because all input has been read and written.
+	Last          bool                   `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`           // Nothing follows.
+	Finished      bool                   `protobuf:"varint,3,opt,name=finished,proto3" json:"finished,omitempty"`   // It is the last because all input has been read and written.
+	Requested     bool                   `protobuf:"varint,4,opt,name=requested,proto3" json:"requested,omitempty"` // It is for a savepoint, so the sinks are to leave no file open.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -360,6 +361,13 @@ func (x *Barrier) GetLast() bool {
 func (x *Barrier) GetFinished() bool {
 	if x != nil {
 		return x.Finished
+	}
+	return false
+}
+
+func (x *Barrier) GetRequested() bool {
+	if x != nil {
+		return x.Requested
 	}
 	return false
 }
@@ -1162,11 +1170,12 @@ const file_millrace_runtime_proto_rawDesc = "" +
 	"\texhausted\x18\a \x01(\bR\texhausted\"7\n" +
 	"\tWatermark\x12\x16\n" +
 	"\x06millis\x18\x01 \x01(\x12R\x06millis\x12\x12\n" +
-	"\x04idle\x18\x02 \x01(\bR\x04idle\"O\n" +
+	"\x04idle\x18\x02 \x01(\bR\x04idle\"m\n" +
 	"\aBarrier\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\bR\x04last\x12\x1a\n" +
-	"\bfinished\x18\x03 \x01(\bR\bfinished\"6\n" +
+	"\bfinished\x18\x03 \x01(\bR\bfinished\x12\x1c\n" +
+	"\trequested\x18\x04 \x01(\bR\trequested\"6\n" +
 	"\x06Credit\x12\x16\n" +
 	"\x06output\x18\x01 \x01(\rR\x06output\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x04R\x05bytes\"4\n" +

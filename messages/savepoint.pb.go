@@ -23,16 +23,15 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Archive heads a savepoint or a checkpoint. The chunks that it lists follow it, in that order.
+// Archive heads a savepoint or a checkpoint. The chunks that its manifest names follow it, in that order.
 type Archive struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"` // Random.
 	JobName string                 `protobuf:"bytes,2,opt,name=job_name,json=jobName,proto3" json:"job_name,omitempty"`
 	Record  *JobRecord             `protobuf:"bytes,3,opt,name=record,proto3" json:"record,omitempty"` // With no history, and no holders.
-	Chunks  []*ChunkRef            `protobuf:"bytes,4,rep,name=chunks,proto3" json:"chunks,omitempty"`
-	// In a checkpoint: the number of the first of the files that have its chunks, and who wrote it.
-	Base          uint64 `protobuf:"varint,5,opt,name=base,proto3" json:"base,omitempty"`
-	Owner         string `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
+	// In a checkpoint, for each chunk: the number of the earlier checkpoint that has it, or 0 if this one does.
+	Homes         []uint64 `protobuf:"varint,4,rep,packed,name=homes,proto3" json:"homes,omitempty"`
+	Owner         string   `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"` // The cluster that wrote a checkpoint.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -88,18 +87,11 @@ func (x *Archive) GetRecord() *JobRecord {
 	return nil
 }
 
-func (x *Archive) GetChunks() []*ChunkRef {
+func (x *Archive) GetHomes() []uint64 {
 	if x != nil {
-		return x.Chunks
+		return x.Homes
 	}
 	return nil
-}
-
-func (x *Archive) GetBase() uint64 {
-	if x != nil {
-		return x.Base
-	}
-	return 0
 }
 
 func (x *Archive) GetOwner() string {
@@ -113,14 +105,13 @@ var File_millrace_savepoint_proto protoreflect.FileDescriptor
 
 const file_millrace_savepoint_proto_rawDesc = "" +
 	"\n" +
-	"\x18millrace/savepoint.proto\x12\bmillrace\x1a\x17millrace/snapshot.proto\"\xb7\x01\n" +
+	"\x18millrace/savepoint.proto\x12\bmillrace\x1a\x17millrace/snapshot.proto\"\x8d\x01\n" +
 	"\aArchive\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bjob_name\x18\x02 \x01(\tR\ajobName\x12+\n" +
-	"\x06record\x18\x03 \x01(\v2\x13.millrace.JobRecordR\x06record\x12*\n" +
-	"\x06chunks\x18\x04 \x03(\v2\x12.millrace.ChunkRefR\x06chunks\x12\x12\n" +
-	"\x04base\x18\x05 \x01(\x04R\x04base\x12\x14\n" +
-	"\x05owner\x18\x06 \x01(\tR\x05ownerB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
+	"\x06record\x18\x03 \x01(\v2\x13.millrace.JobRecordR\x06record\x12\x14\n" +
+	"\x05homes\x18\x04 \x03(\x04R\x05homes\x12\x14\n" +
+	"\x05owner\x18\x05 \x01(\tR\x05ownerB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
 
 var (
 	file_millrace_savepoint_proto_rawDescOnce sync.Once
@@ -138,16 +129,14 @@ var file_millrace_savepoint_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
 var file_millrace_savepoint_proto_goTypes = []any{
 	(*Archive)(nil),   // 0: millrace.Archive
 	(*JobRecord)(nil), // 1: millrace.JobRecord
-	(*ChunkRef)(nil),  // 2: millrace.ChunkRef
 }
 var file_millrace_savepoint_proto_depIdxs = []int32{
 	1, // 0: millrace.Archive.record:type_name -> millrace.JobRecord
-	2, // 1: millrace.Archive.chunks:type_name -> millrace.ChunkRef
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	1, // [1:1] is the sub-list for method output_type
+	1, // [1:1] is the sub-list for method input_type
+	1, // [1:1] is the sub-list for extension type_name
+	1, // [1:1] is the sub-list for extension extendee
+	0, // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_millrace_savepoint_proto_init() }

@@ -32,6 +32,7 @@ type JobRecord struct {
 	Committed     *Manifest              `protobuf:"bytes,4,opt,name=committed,proto3" json:"committed,omitempty"`
 	Published     bool                   `protobuf:"varint,5,opt,name=published,proto3" json:"published,omitempty"` // The sinks have published all of the committed epoch.
 	History       []*Retained            `protobuf:"bytes,6,rep,name=history,proto3" json:"history,omitempty"`      // The earlier epochs that it can go back to, oldest first.
+	Origin        *Origin                `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`        // Set if it started from a savepoint.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -108,6 +109,66 @@ func (x *JobRecord) GetHistory() []*Retained {
 	return nil
 }
 
+func (x *JobRecord) GetOrigin() *Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+// Origin names a savepoint.
+type Origin struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Savepoint     string                 `protobuf:"bytes,1,opt,name=savepoint,proto3" json:"savepoint,omitempty"` // Its ID.
+	Path          string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Origin) Reset() {
+	*x = Origin{}
+	mi := &file_millrace_snapshot_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Origin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Origin) ProtoMessage() {}
+
+func (x *Origin) ProtoReflect() protoreflect.Message {
+	mi := &file_millrace_snapshot_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Origin.ProtoReflect.Descriptor instead.
+func (*Origin) Descriptor() ([]byte, []int) {
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Origin) GetSavepoint() string {
+	if x != nil {
+		return x.Savepoint
+	}
+	return ""
+}
+
+func (x *Origin) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
 // Retained is an epoch that has been superseded, and is kept.
 type Retained struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -119,7 +180,7 @@ type Retained struct {
 
 func (x *Retained) Reset() {
 	*x = Retained{}
-	mi := &file_millrace_snapshot_proto_msgTypes[1]
+	mi := &file_millrace_snapshot_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -131,7 +192,7 @@ func (x *Retained) String() string {
 func (*Retained) ProtoMessage() {}
 
 func (x *Retained) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[1]
+	mi := &file_millrace_snapshot_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -144,7 +205,7 @@ func (x *Retained) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Retained.ProtoReflect.Descriptor instead.
 func (*Retained) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{1}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Retained) GetManifest() *Manifest {
@@ -168,14 +229,16 @@ type Manifest struct {
 	Generation    uint64                 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	TakenAtMillis int64                  `protobuf:"varint,3,opt,name=taken_at_millis,json=takenAtMillis,proto3" json:"taken_at_millis,omitempty"`
 	Parts         []*Part                `protobuf:"bytes,4,rep,name=parts,proto3" json:"parts,omitempty"`
-	Revision      uint32                 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"` // Of the job that took it.
+	Revision      uint32                 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`   // Of the job that took it.
+	Rolled        bool                   `protobuf:"varint,6,opt,name=rolled,proto3" json:"rolled,omitempty"`       // Its sinks left no file open.
+	Requested     bool                   `protobuf:"varint,7,opt,name=requested,proto3" json:"requested,omitempty"` // For a savepoint.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_millrace_snapshot_proto_msgTypes[2]
+	mi := &file_millrace_snapshot_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -187,7 +250,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[2]
+	mi := &file_millrace_snapshot_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -200,7 +263,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{2}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Manifest) GetEpoch() uint64 {
@@ -238,6 +301,20 @@ func (x *Manifest) GetRevision() uint32 {
 	return 0
 }
 
+func (x *Manifest) GetRolled() bool {
+	if x != nil {
+		return x.Rolled
+	}
+	return false
+}
+
+func (x *Manifest) GetRequested() bool {
+	if x != nil {
+		return x.Requested
+	}
+	return false
+}
+
 // Part is what one task saved of one operator, source or sink.
 type Part struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -257,7 +334,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_millrace_snapshot_proto_msgTypes[3]
+	mi := &file_millrace_snapshot_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -269,7 +346,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[3]
+	mi := &file_millrace_snapshot_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -282,7 +359,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{3}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Part) GetState() string {
@@ -366,7 +443,7 @@ type Section struct {
 
 func (x *Section) Reset() {
 	*x = Section{}
-	mi := &file_millrace_snapshot_proto_msgTypes[4]
+	mi := &file_millrace_snapshot_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -378,7 +455,7 @@ func (x *Section) String() string {
 func (*Section) ProtoMessage() {}
 
 func (x *Section) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[4]
+	mi := &file_millrace_snapshot_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -391,7 +468,7 @@ func (x *Section) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Section.ProtoReflect.Descriptor instead.
 func (*Section) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{4}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Section) GetName() string {
@@ -423,7 +500,7 @@ type ChunkRef struct {
 
 func (x *ChunkRef) Reset() {
 	*x = ChunkRef{}
-	mi := &file_millrace_snapshot_proto_msgTypes[5]
+	mi := &file_millrace_snapshot_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +512,7 @@ func (x *ChunkRef) String() string {
 func (*ChunkRef) ProtoMessage() {}
 
 func (x *ChunkRef) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[5]
+	mi := &file_millrace_snapshot_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +525,7 @@ func (x *ChunkRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChunkRef.ProtoReflect.Descriptor instead.
 func (*ChunkRef) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{5}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ChunkRef) GetGeneration() uint64 {
@@ -503,7 +580,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_millrace_snapshot_proto_msgTypes[6]
+	mi := &file_millrace_snapshot_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +592,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[6]
+	mi := &file_millrace_snapshot_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +605,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{6}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Chunk) GetItems() [][]byte {
@@ -550,7 +627,7 @@ type SplitState struct {
 
 func (x *SplitState) Reset() {
 	*x = SplitState{}
-	mi := &file_millrace_snapshot_proto_msgTypes[7]
+	mi := &file_millrace_snapshot_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +639,7 @@ func (x *SplitState) String() string {
 func (*SplitState) ProtoMessage() {}
 
 func (x *SplitState) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[7]
+	mi := &file_millrace_snapshot_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +652,7 @@ func (x *SplitState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitState.ProtoReflect.Descriptor instead.
 func (*SplitState) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{7}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SplitState) GetId() string {
@@ -611,7 +688,7 @@ type Sealed struct {
 
 func (x *Sealed) Reset() {
 	*x = Sealed{}
-	mi := &file_millrace_snapshot_proto_msgTypes[8]
+	mi := &file_millrace_snapshot_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +700,7 @@ func (x *Sealed) String() string {
 func (*Sealed) ProtoMessage() {}
 
 func (x *Sealed) ProtoReflect() protoreflect.Message {
-	mi := &file_millrace_snapshot_proto_msgTypes[8]
+	mi := &file_millrace_snapshot_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +713,7 @@ func (x *Sealed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sealed.ProtoReflect.Descriptor instead.
 func (*Sealed) Descriptor() ([]byte, []int) {
-	return file_millrace_snapshot_proto_rawDescGZIP(), []int{8}
+	return file_millrace_snapshot_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Sealed) GetFormatVersion() uint32 {
@@ -664,7 +741,7 @@ var File_millrace_snapshot_proto protoreflect.FileDescriptor
 
 const file_millrace_snapshot_proto_rawDesc = "" +
 	"\n" +
-	"\x17millrace/snapshot.proto\x12\bmillrace\x1a\x15millrace/traits.proto\"\xd8\x01\n" +
+	"\x17millrace/snapshot.proto\x12\bmillrace\x1a\x15millrace/traits.proto\"\x82\x02\n" +
 	"\tJobRecord\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\n" +
@@ -674,11 +751,15 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"key_groups\x18\x03 \x01(\rR\tkeyGroups\x120\n" +
 	"\tcommitted\x18\x04 \x01(\v2\x12.millrace.ManifestR\tcommitted\x12\x1c\n" +
 	"\tpublished\x18\x05 \x01(\bR\tpublished\x12,\n" +
-	"\ahistory\x18\x06 \x03(\v2\x12.millrace.RetainedR\ahistory\"Y\n" +
+	"\ahistory\x18\x06 \x03(\v2\x12.millrace.RetainedR\ahistory\x12(\n" +
+	"\x06origin\x18\a \x01(\v2\x10.millrace.OriginR\x06origin\":\n" +
+	"\x06Origin\x12\x1c\n" +
+	"\tsavepoint\x18\x01 \x01(\tR\tsavepoint\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\"Y\n" +
 	"\bRetained\x12.\n" +
 	"\bmanifest\x18\x01 \x01(\v2\x12.millrace.ManifestR\bmanifest\x12\x1d\n" +
 	"\n" +
-	"last_epoch\x18\x02 \x01(\x04R\tlastEpoch\"\xaa\x01\n" +
+	"last_epoch\x18\x02 \x01(\x04R\tlastEpoch\"\xe0\x01\n" +
 	"\bManifest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x1e\n" +
 	"\n" +
@@ -686,7 +767,9 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"generation\x12&\n" +
 	"\x0ftaken_at_millis\x18\x03 \x01(\x03R\rtakenAtMillis\x12$\n" +
 	"\x05parts\x18\x04 \x03(\v2\x0e.millrace.PartR\x05parts\x12\x1a\n" +
-	"\brevision\x18\x05 \x01(\rR\brevision\"\xce\x02\n" +
+	"\brevision\x18\x05 \x01(\rR\brevision\x12\x16\n" +
+	"\x06rolled\x18\x06 \x01(\bR\x06rolled\x12\x1c\n" +
+	"\trequested\x18\a \x01(\bR\trequested\"\xce\x02\n" +
 	"\x04Part\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12&\n" +
 	"\x0ffirst_key_group\x18\x02 \x01(\rR\rfirstKeyGroup\x12\"\n" +
@@ -736,32 +819,34 @@ func file_millrace_snapshot_proto_rawDescGZIP() []byte {
 	return file_millrace_snapshot_proto_rawDescData
 }
 
-var file_millrace_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_millrace_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_millrace_snapshot_proto_goTypes = []any{
 	(*JobRecord)(nil),  // 0: millrace.JobRecord
-	(*Retained)(nil),   // 1: millrace.Retained
-	(*Manifest)(nil),   // 2: millrace.Manifest
-	(*Part)(nil),       // 3: millrace.Part
-	(*Section)(nil),    // 4: millrace.Section
-	(*ChunkRef)(nil),   // 5: millrace.ChunkRef
-	(*Chunk)(nil),      // 6: millrace.Chunk
-	(*SplitState)(nil), // 7: millrace.SplitState
-	(*Sealed)(nil),     // 8: millrace.Sealed
-	(*Traits)(nil),     // 9: millrace.Traits
+	(*Origin)(nil),     // 1: millrace.Origin
+	(*Retained)(nil),   // 2: millrace.Retained
+	(*Manifest)(nil),   // 3: millrace.Manifest
+	(*Part)(nil),       // 4: millrace.Part
+	(*Section)(nil),    // 5: millrace.Section
+	(*ChunkRef)(nil),   // 6: millrace.ChunkRef
+	(*Chunk)(nil),      // 7: millrace.Chunk
+	(*SplitState)(nil), // 8: millrace.SplitState
+	(*Sealed)(nil),     // 9: millrace.Sealed
+	(*Traits)(nil),     // 10: millrace.Traits
 }
 var file_millrace_snapshot_proto_depIdxs = []int32{
-	2, // 0: millrace.JobRecord.committed:type_name -> millrace.Manifest
-	1, // 1: millrace.JobRecord.history:type_name -> millrace.Retained
-	2, // 2: millrace.Retained.manifest:type_name -> millrace.Manifest
-	3, // 3: millrace.Manifest.parts:type_name -> millrace.Part
-	4, // 4: millrace.Part.sections:type_name -> millrace.Section
-	9, // 5: millrace.Part.traits:type_name -> millrace.Traits
-	5, // 6: millrace.Section.chunks:type_name -> millrace.ChunkRef
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	3,  // 0: millrace.JobRecord.committed:type_name -> millrace.Manifest
+	2,  // 1: millrace.JobRecord.history:type_name -> millrace.Retained
+	1,  // 2: millrace.JobRecord.origin:type_name -> millrace.Origin
+	3,  // 3: millrace.Retained.manifest:type_name -> millrace.Manifest
+	4,  // 4: millrace.Manifest.parts:type_name -> millrace.Part
+	5,  // 5: millrace.Part.sections:type_name -> millrace.Section
+	10, // 6: millrace.Part.traits:type_name -> millrace.Traits
+	6,  // 7: millrace.Section.chunks:type_name -> millrace.ChunkRef
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_millrace_snapshot_proto_init() }
@@ -776,7 +861,7 @@ func file_millrace_snapshot_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_millrace_snapshot_proto_rawDesc), len(file_millrace_snapshot_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

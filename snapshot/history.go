@@ -20,6 +20,9 @@ const (
 	maxManifestBytes = 512 << 10 // All of it is in the catalog.
 )
 
+// The latest epochs that were taken for savepoints are kept for as long as it may take to write those.
+const savepointEpochs, savepointPatience = 3, time.Hour
+
 // tiers thin it out with age: each keeps the first epoch in each of its latest periods that had one.
 var tiers = []struct {
 	period time.Duration
@@ -31,7 +34,7 @@ var tiers = []struct {
 func Retain(record *messages.JobRecord, next *messages.Manifest, assured int) []*messages.Retained {
 	history := withCommitted(record)
 	ranks, kept := rank(history, next, assured), map[int]bool{}
-	room := budget{counted: map[chunkID]bool{}}
+	room := budget{counted: map[ChunkID]bool{}}
 	committedBytes := room.spend(next)
 	room.chunkBytes, room.manifestBytes = spareChunkBytes+committedBytes, maxManifestBytes
 	for _, wanted := range []priority{essential, useful} {
@@ -66,7 +69,7 @@ func withCommitted(record *messages.JobRecord) []*messages.Retained {
 
 func changesNothing(before, after *messages.Manifest) bool {
 	sameChunk := func(a, b *messages.ChunkRef) bool { return a.Checksum == b.Checksum }
-	return before.Generation == after.Generation && slices.EqualFunc(before.Parts, after.Parts, func(a, b *messages.Part) bool {
+	return before.Generation == after.Generation && !after.Requested && slices.EqualFunc(before.Parts, after.Parts, func(a, b *messages.Part) bool {
 		return !HasOutput(b) && (b.Output || slices.EqualFunc(slices.Collect(Refs(a)), slices.Collect(Refs(b)), sameChunk))
 	})
 }
@@ -97,6 +100,9 @@ func rank(history []*messages.Retained, next *messages.Manifest, assured int) []
 	updated := func(_, it, after *messages.Manifest) bool { return it.Revision != after.Revision }
 	mark(essential, assured-1, always)
 	mark(essential, 1, updated)
+	mark(essential, savepointEpochs, func(_, it, _ *messages.Manifest) bool {
+		return it.Requested && next.TakenAtMillis-it.TakenAtMillis < savepointPatience.Milliseconds()
+	})
 	mark(useful, cmp.Or(assured, recentEpochs)-1, always)
 	mark(useful, lastOfRevisions, updated)
 	mark(useful, lastOfRestarts, func(_, it, after *messages.Manifest) bool { return it.Generation != after.Generation })
@@ -112,21 +118,23 @@ func rank(history []*messages.Retained, next *messages.Manifest, assured int) []
 // budget is the room that a history has left. Epochs share chunks, and each is paid for once.
 type budget struct {
 	chunkBytes, manifestBytes int64
-	counted                   map[chunkID]bool
+	counted                   map[ChunkID]bool
 }
 
-type chunkID struct {
+// ChunkID tells a chunk from its job's others.
+type ChunkID struct {
 	generation, epoch uint64
 	task, number      uint32
 }
 
-func idOf(ref *messages.ChunkRef) chunkID {
-	return chunkID{ref.Generation, ref.Epoch, ref.Task, ref.Number}
+// IDOf returns the ID of the chunk that a reference names.
+func IDOf(ref *messages.ChunkRef) ChunkID {
+	return ChunkID{ref.Generation, ref.Epoch, ref.Task, ref.Number}
 }
 
 func (b *budget) cost(manifest *messages.Manifest) (bytes int64) {
 	for ref := range Refs(manifest.Parts...) {
-		if !b.counted[idOf(ref)] {
+		if !b.counted[IDOf(ref)] {
 			bytes += int64(ref.Size)
 		}
 	}
@@ -141,7 +149,7 @@ func (b *budget) spend(manifest *messages.Manifest) (chunkBytes int64) {
 	chunkBytes = b.cost(manifest)
 	b.chunkBytes, b.manifestBytes = b.chunkBytes-chunkBytes, b.manifestBytes-int64(proto.Size(manifest))
 	for ref := range Refs(manifest.Parts...) {
-		b.counted[idOf(ref)] = true
+		b.counted[IDOf(ref)] = true
 	}
 	return chunkBytes
 }

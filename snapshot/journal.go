@@ -108,7 +108,12 @@ func (s Share) Bytes(parts []*messages.Part) (bytes int64) {
 }
 
 // Restore gives an operator its share of some parts, which any number of partitions saved.
-func (s Share) Restore(ctx context.Context, chunks Chunks, parts []*messages.Part, operator state.Keyed) error {
+func (s Share) Restore(ctx context.Context, chunks Chunks, parts []*messages.Part, operator state.Keyed) (err error) {
+	defer func() { // Operators trust the shape of their rows, which a savepoint with the right checksums can still get wrong.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("restoring %s: %w: %v", s.State, column.ErrDamaged, cause)
+		}
+	}()
 	for i, part := range parts {
 		for _, section := range part.Sections {
 			saved, replicated := state.Range{First: int(part.FirstKeyGroup), End: int(part.EndKeyGroup)}, strings.HasPrefix(section.Name, state.Replicated)
@@ -127,6 +132,9 @@ func (s Share) Restore(ctx context.Context, chunks Chunks, parts []*messages.Par
 	return nil
 }
 
+// maxEmptyRows bounds a saved batch of no columns, whose rows take no bytes.
+const maxEmptyRows = 1 << 16
+
 // batches decodes items that were saved for a range of key groups, and keeps the rows of this share.
 func (s Share) batches(items iter.Seq2[[]byte, error], saved state.Range) iter.Seq2[*column.Batch, error] {
 	return func(yield func(*column.Batch, error) bool) {
@@ -136,6 +144,9 @@ func (s Share) batches(items iter.Seq2[[]byte, error], saved state.Range) iter.S
 		for item, err := range items {
 			if err == nil {
 				err = decoded.Unmarshal(item)
+			}
+			if err == nil && decoded.Len > len(item)+maxEmptyRows {
+				err = column.ErrDamaged
 			}
 			b := &decoded
 			if err == nil && (saved.First < s.Range.First || saved.End > s.Range.End) {

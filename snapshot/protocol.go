@@ -28,11 +28,13 @@ type Protocol struct {
 	reading  map[int]bool // The sources and sinks that are not exhausted.
 	due      bool
 	stopping bool
-	eager    bool // The first output starts an epoch, as it does after a failure.
-	epoch    uint64
-	last     bool
-	finished bool // The last epoch follows the end of all input.
-	parts    map[int][]*messages.Part
+	// The next epoch is for a savepoint, and the one under way is.
+	requesting, requested bool
+	eager                 bool // The first output starts an epoch, as it does after a failure.
+	epoch                 uint64
+	last                  bool
+	finished              bool // The last epoch follows the end of all input.
+	parts                 map[int][]*messages.Part
 }
 
 type phase uint8
@@ -108,6 +110,9 @@ func (p *Protocol) Hear(report *messages.Report) {
 // Due says that it is time for an epoch.
 func (p *Protocol) Due() { p.due = true }
 
+// Request asks for an epoch that can be a savepoint.
+func (p *Protocol) Request() { p.due, p.requesting = true, true }
+
 // Stop makes the next epoch the last, and asks for it now.
 func (p *Protocol) Stop() { p.stopping = true }
 
@@ -157,18 +162,19 @@ func (p *Protocol) begin() Action {
 		return Wait
 	}
 	p.phase, p.epoch, p.due, p.parts = capturing, p.epoch+1, false, map[int][]*messages.Part{}
+	p.requested, p.requesting = p.requesting, false
 	p.waitForAll()
 	return BeginEpoch
 }
 
 // Barrier returns the barrier of the epoch under way.
 func (p *Protocol) Barrier() *messages.Barrier {
-	return &messages.Barrier{Epoch: p.epoch, Last: p.last, Finished: p.finished}
+	return &messages.Barrier{Epoch: p.epoch, Last: p.last, Finished: p.finished, Requested: p.requested}
 }
 
 // Manifest returns the snapshot of the epoch under way.
 func (p *Protocol) Manifest() *messages.Manifest {
-	manifest := &messages.Manifest{Epoch: p.epoch, Generation: p.generation}
+	manifest := &messages.Manifest{Epoch: p.epoch, Generation: p.generation, Rolled: p.last || p.requested, Requested: p.requested}
 	for _, task := range slices.Sorted(maps.Keys(p.parts)) {
 		manifest.Parts = append(manifest.Parts, p.parts[task]...)
 	}

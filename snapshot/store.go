@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -77,41 +75,6 @@ func (s *Store) checkVersion() error {
 	}
 	return s.LoadRecord(names[0], new(emptypb.Empty))
 }
-
-// openBadger survives the damage that makes Badger panic.
-func openBadger(settings badger.Options) (_ *badger.DB, err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	return badger.Open(settings)
-}
-
-// explainOpening goes by the text, since Badger does not wrap its causes.
-func explainOpening(dir string, err error) error {
-	cause, _, _ := strings.Cut(strings.TrimSpace(err.Error()), "\n") // A stack can follow.
-	for _, refusal := range []error{syscall.EACCES, syscall.EPERM, syscall.EROFS} {
-		if strings.Contains(err.Error(), refusal.Error()) {
-			return fmt.Errorf("the data directory must be a folder that can be written: %s: %w", dir, refusal)
-		}
-	}
-	return fmt.Errorf("opening the snapshots in %s: %s\nIf they are damaged: %s", dir, cause, damageAdvice)
-}
-
-// syncWatcher is a logger that counts the syncs of the value log that fail, which Badger reports in no other way.
-type syncWatcher struct{ atomic.Int64 }
-
-func (w *syncWatcher) Errorf(format string, _ ...any) {
-	if strings.Contains(strings.ToLower(format), "sync") {
-		w.Add(1)
-	}
-}
-
-func (*syncWatcher) Warningf(string, ...any) {}
-func (*syncWatcher) Infof(string, ...any)    {}
-func (*syncWatcher) Debugf(string, ...any)   {}
 
 // Close closes the store. That writes to it, so on a disk that is full it stays open, with nothing lost.
 func (s *Store) Close() error {

@@ -44,13 +44,19 @@ func Apply(before *messages.Catalog, command *messages.Command) (*messages.Catal
 
 func replaceJob(c *messages.Catalog, command *messages.Command) error {
 	job, err := Change(c.Jobs[command.Job], command)
-	if job != nil {
-		c.Jobs[command.Job] = job
-	} else if err == nil {
-		c.DeletedJobs = remember(c.DeletedJobs, c.Jobs[command.Job].Record.Id)
+	if err != nil {
+		return err
+	}
+	if before, id := c.Jobs[command.Job].GetRecord().GetId(), job.GetRecord().GetId(); before != id {
+		// A job can come back from its checkpoint folder.
+		if c.DeletedJobs = slices.DeleteFunc(slices.Clone(c.DeletedJobs), func(deleted string) bool { return deleted == id }); before != "" {
+			c.DeletedJobs = remember(c.DeletedJobs, before)
+		}
+	}
+	if c.Jobs[command.Job] = job; job == nil {
 		delete(c.Jobs, command.Job)
 	}
-	return err
+	return nil
 }
 
 // remember adds to a list of which only the latest are kept.

@@ -98,6 +98,9 @@ func submit(job *messages.Job, request *messages.Command_Submit) error {
 	case Active(job):
 		job.Stopping, job.Next = messages.JobState_PAUSED, request
 	default:
+		if request.Adopt {
+			adopt(job, request.Record)
+		}
 		start(job, request)
 	}
 	return nil
@@ -161,6 +164,8 @@ func advance(job *messages.Job, command *messages.Command) error {
 		return ErrFenced
 	}
 	switch record := job.Record; change := command.Change.(type) {
+	case *messages.Command_Adopt:
+		adopt(job, change.Adopt)
 	case *messages.Command_Begin:
 		job.Placement = change.Begin
 		record.Generation++

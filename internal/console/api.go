@@ -25,16 +25,17 @@ type Info struct {
 
 // Submission asks for a job. Scripts can hold passwords, so no reply has one.
 type Submission struct {
-	Name        string            `json:"name"`
-	Script      string            `json:"script"`
-	ScriptName  string            `json:"script_name"` // For messages.
-	Init        string            `json:"init"`        // A script that comes first, and only declares and sets things.
-	InitName    string            `json:"init_name"`
-	GoJob       string            `json:"go_job"` // The name of a compiled-in job, in place of a script.
-	Args        map[string]string `json:"args"`
-	Dir         string            `json:"dir"` // What relative paths are relative to.
-	Parallelism uint32            `json:"parallelism"`
-	DropState   bool              `json:"drop_state"`
+	Name          string            `json:"name"`
+	Script        string            `json:"script"`
+	ScriptName    string            `json:"script_name"` // For messages.
+	Init          string            `json:"init"`        // A script that comes first, and only declares and sets things.
+	InitName      string            `json:"init_name"`
+	GoJob         string            `json:"go_job"` // The name of a compiled-in job, in place of a script.
+	Args          map[string]string `json:"args"`
+	Dir           string            `json:"dir"` // What relative paths are relative to.
+	Parallelism   uint32            `json:"parallelism"`
+	DropState     bool              `json:"drop_state"`
+	FromSavepoint string            `json:"from_savepoint" doc:"The path of a savepoint to start from, on the server or on S3"`
 }
 
 // Spec returns what nodes build the job from.

@@ -72,7 +72,7 @@ func (e endpoints) update(r *http.Request, u Update) (_ Updated, err error) {
 			return Updated{}, err
 		}
 	}
-	job, fit, err := e.Update(r.Context(), control.Request{Spec: u.Spec(), DropState: u.DropState}, u.DryRun)
+	job, fit, err := e.Update(r.Context(), control.Request{Spec: u.Spec(), DropState: u.DropState, Savepoint: u.FromSavepoint}, u.DryRun)
 	return Updated{jobOf(job), orEmpty(fit.Kept), orEmpty(fit.Added), orEmpty(fit.Dropped)}, err
 }
 

@@ -31,6 +31,7 @@ func (e endpoints) routes() http.Handler {
 	get(r, route{path: "/api/info", summary: "Say what is serving the API"}, e.info)
 	e.jobRoutes(r)
 	e.changeRoutes(r)
+	e.savepointRoutes(r)
 	e.nodeRoutes(r)
 	e.monitoringRoutes(r)
 	e.queryRoutes(r)

@@ -58,7 +58,7 @@ func (e endpoints) submit(r *http.Request, s Submission) (_ Job, err error) {
 	if s.Dir, err = absolute(s.Dir); err != nil {
 		return Job{}, err
 	}
-	entry, err := e.Submit(r.Context(), control.Request{Spec: s.Spec(), DropState: s.DropState})
+	entry, err := e.Submit(r.Context(), control.Request{Spec: s.Spec(), DropState: s.DropState, Savepoint: s.FromSavepoint})
 	if err != nil {
 		return Job{}, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/savepoint"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
@@ -28,7 +29,9 @@ type Runtime interface {
 	// Chunks reads a job's snapshots from wherever they are, and writes them as safely as its epochs do. It is nil if
 	// nothing is saved.
 	Chunks(jobID string) snapshot.Chunks
-	// TakeEpoch asks a running job to start an epoch now.
+	// ClusterID is empty for one process.
+	ClusterID() string
+	// TakeEpoch asks a running job to start an epoch now, for a savepoint.
 	TakeEpoch(ctx context.Context, name string) error
 	// Withdraw takes back what it can of the output that follows an epoch, and says what became of each sink's.
 	Withdraw(context.Context, *messages.WithdrawRequest) ([]string, error)
@@ -74,8 +77,13 @@ func (p Plane) stop(ctx context.Context, name string, as messages.JobState) (*me
 	return p.Job(ctx, name)
 }
 
-// Delete forgets a job that is not running, and frees its state.
+// Delete forgets a job that is not running, and frees its state and its checkpoints.
 func (p Plane) Delete(ctx context.Context, name string) error {
+	if job, err := p.Entry(ctx, name); err == nil && !catalog.Active(job) {
+		if err := p.withCheckpoints(job, func(start savepoint.Start) error { return start.Forget(ctx) }); err != nil {
+			return Conflict("the checkpoints of job %s cannot be deleted, and a new job would resume from them: %w", name, err)
+		}
+	}
 	_, err := p.Apply(ctx, &messages.Command{Job: name, Change: &messages.Command_Delete{}})
 	return err
 }

@@ -69,7 +69,10 @@ func (p Plane) Rollback(ctx context.Context, name string, epoch uint64, dryRun b
 		return nil, err
 	}
 	ctx = context.WithoutCancel(ctx)
-	if effects, err = p.Withdraw(ctx, withdrawalOf(rewound, false)); err != nil {
+	if err = p.mirrorRollback(ctx, rewound); err == nil {
+		effects, err = p.Withdraw(ctx, withdrawalOf(rewound, false))
+	}
+	if err != nil {
 		return nil, unavailable("the job is back at epoch %d, but its later output is not all withdrawn; roll it back again: %w", epoch, err)
 	}
 	_, err = p.Apply(ctx, &messages.Command{Job: name, Generation: rewound.Record.Generation, Change: &messages.Command_Withdrawn{}})

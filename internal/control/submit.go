@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -20,6 +21,8 @@ type Request struct {
 	Spec      *messages.JobSpec
 	Graph     *dataflow.Job // What the spec compiles to, if the caller has that already.
 	DropState bool          // Go on even though some saved state does not fit.
+	Savepoint string        // To start from, in place of any that the job names itself.
+	Log       *slog.Logger  // Is told where the job's state came from, unless it is nil.
 }
 
 // Submit starts a job. If one with its name has ended, the job resumes from that one's state.
@@ -56,7 +59,7 @@ func (p Plane) compile(r *Request) (err error) {
 
 // start submits a compiled request over the job as it was, which is nil if there was none.
 func (p Plane) start(ctx context.Context, r Request, earlier *messages.Job, replace bool) (*messages.Job, error) {
-	if earlier != nil && !r.DropState {
+	if earlier != nil && !r.DropState && (r.savepoint() == "" || catalog.Active(earlier)) {
 		if err := RefuseLoss(p.fit(r, earlier)); err != nil {
 			return nil, err
 		}
@@ -70,6 +73,9 @@ func (p Plane) start(ctx context.Context, r Request, earlier *messages.Job, repl
 		if node.State != "" {
 			submit.States = append(submit.States, node.State)
 		}
+	}
+	if err := p.adopt(ctx, r, earlier, submit); err != nil {
+		return nil, err
 	}
 	return p.Apply(ctx, &messages.Command{Job: r.Spec.Name, Change: &messages.Command_Submit_{Submit: submit}})
 }

@@ -36,6 +36,11 @@ type Settings struct {
 	FutureTolerance time.Duration
 	// DeadLetterRetention is how long late rows and bad records are kept. Its option is 'dead-letter.retention'.
 	DeadLetterRetention time.Duration
+
+	// Savepoint is the address of one to start from, and CheckpointDir of a folder to copy each epoch to.
+	Savepoint, CheckpointDir string
+	IgnoreUnclaimed          bool               // The savepoint may have state that the job has no place for.
+	Locator                  connectors.Locator // Finds those addresses; nil finds only local paths.
 }
 
 // DefaultSettings returns the settings of a job that says nothing.

@@ -34,6 +34,7 @@ type Options struct {
 	Parallelism int                // 0 takes the job's own setting, or else the number of cores.
 	Once        bool               // Read what is there now, commit, and leave windows open.
 	DropState   bool               // Go on even though some saved state does not fit the job.
+	Savepoint   string             // The address of one to start from.
 	StopTimeout time.Duration      // How long a stop waits for its epoch; 0 is for ever.
 	System      *actor.ActorSystem // Nil makes one.
 	Tuning      actors.Tuning
@@ -56,7 +57,8 @@ func Run(ctx context.Context, graph *dataflow.Job, options Options) actors.Outco
 	}
 	j := p.supervisorOf(spec.Name)
 	j.adopt(ctx, options, spec, graph)
-	if _, err := (control.Plane{Runtime: p}).Submit(ctx, control.Request{Spec: spec, Graph: graph, DropState: options.DropState}); err != nil {
+	request := control.Request{Spec: spec, Graph: graph, DropState: options.DropState, Savepoint: options.Savepoint, Log: options.Log}
+	if _, err := (control.Plane{Runtime: p}).Submit(ctx, request); err != nil {
 		return actors.Outcome{Err: err}
 	}
 	return j.awaitEnd(ctx)

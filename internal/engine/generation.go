@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/savepoint"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -23,6 +24,7 @@ type generation struct {
 	ctx        context.Context
 	options    Options
 	entry      *messages.Job // As it was when the generation began.
+	mirror     *savepoint.Mirror
 }
 
 // ErrAbandoned is the outcome of stopping a job that has no store and can publish only at its end.
@@ -100,6 +102,9 @@ func (g *generation) begin() (*dataflow.Job, *actors.Layout, error) {
 	if err == nil && !g.entry.DropState {
 		err = control.RefuseLoss(control.FitOf(graph, g.entry.Record))
 	}
+	if err == nil {
+		err = g.takeCheckpoints(graph)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -110,6 +115,19 @@ func (g *generation) begin() (*dataflow.Job, *actors.Layout, error) {
 	}
 	g.entry = begun
 	return graph, actors.NewLayout(graph, &messages.Plan{Job: begun.Record, Parallelism: parallelism, Once: g.options.Once && !graph.Batch}), nil
+}
+
+// takeCheckpoints always suspects the job's own chunks, since a generation that fails on them is not tried again.
+func (g *generation) takeCheckpoints(graph *dataflow.Job) error {
+	mirror, adopt, err := control.Plane{Runtime: g.supervisor.process}.Begin(g.ctx, g.entry, graph, true, g.options.Log)
+	if g.mirror = mirror; err != nil && g.ctx.Err() != nil {
+		return errCutShort
+	} else if adopt == nil {
+		return err
+	}
+	adopted, err := g.apply(adopt)
+	g.entry = cmp.Or(adopted, g.entry)
+	return err
 }
 
 func (g *generation) supervision(graph *dataflow.Job, layout *actors.Layout) actors.Supervision {
@@ -177,12 +195,18 @@ func (g *generation) obeyContext(running context.Context, coordinator *actors.Co
 	<-running.Done()
 }
 
-func (g *generation) Commit(_ context.Context, manifest *messages.Manifest) error {
+func (g *generation) Commit(ctx context.Context, manifest *messages.Manifest) error {
+	if err := g.mirror.Commit(ctx, manifest); err != nil {
+		return err
+	}
 	_, err := g.apply(&messages.Command{Change: &messages.Command_Commit{Commit: manifest}})
 	return err
 }
 
-func (g *generation) Published(_ context.Context, manifest *messages.Manifest) error {
+func (g *generation) Published(ctx context.Context, manifest *messages.Manifest) error {
 	_, err := g.apply(&messages.Command{Change: &messages.Command_Published{Published: manifest.Epoch}})
-	return err
+	if err != nil {
+		return err
+	}
+	return g.mirror.Published(ctx)
 }

@@ -194,6 +194,9 @@ func (p *Process) Chunks(jobID string) snapshot.Chunks {
 	return p.options.Store.Chunks(jobID)
 }
 
+// ClusterID implements [control.Runtime].
+func (*Process) ClusterID() string { return "" }
+
 // TakeEpoch implements [control.Runtime].
 func (p *Process) TakeEpoch(_ context.Context, name string) error {
 	s, err := p.find(name)

@@ -84,7 +84,9 @@ func (s *supervisor) apply(command *messages.Command) (*messages.Job, error) {
 	if err = s.process.save(s.name, after); err == nil || command.GetEnd() != nil {
 		s.set(after)
 	}
-	if err == nil && (after == nil || command.GetCommit() != nil) {
+	if err == nil && before != nil && before.Record.Id != after.GetRecord().GetId() {
+		err = s.process.sweep(before.Record.Id, nil)
+	} else if err == nil && command.GetCommit() != nil {
 		err = s.process.sweep(before.Record.Id, after)
 	}
 	if err != nil {

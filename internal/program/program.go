@@ -45,6 +45,7 @@ func (p Program) Build(spec *messages.JobSpec) (*bridge.Job, error) {
 	}
 	job := stream.NewJob(spec.GoJob)
 	(*bridge.Job)(job).Config().Dir = spec.Dir
+	(*bridge.Job)(job).Graph().Locator = p.Connectors.Locator()
 	if err := build(job, spec.Args); err != nil {
 		return nil, fmt.Errorf("job %q: %w", spec.GoJob, err)
 	}

@@ -18,13 +18,14 @@ import (
 var flinkOnly = strings.Fields(`
 	execution.attached execution.batch-shuffle-mode execution.batch. execution.buffer-timeout execution.buffer-timeout.
 	execution.target execution.checkpointing.aligned-checkpoint-timeout execution.checkpointing.checkpoints-after-tasks-finish
-	execution.checkpointing.dir execution.checkpointing.externalized-checkpoint-retention execution.checkpointing.incremental
+	execution.checkpointing.externalized-checkpoint-retention execution.checkpointing.incremental
 	execution.checkpointing.interval-during-backlog execution.checkpointing.max-concurrent-checkpoints
 	execution.checkpointing.min-pause execution.checkpointing.mode
 	execution.checkpointing.savepoint-dir execution.checkpointing.storage execution.checkpointing.timeout
 	execution.checkpointing.tolerable-failed-checkpoints execution.checkpointing.unaligned execution.checkpointing.unaligned.
 	classloader. cluster. env. heartbeat. high-availability. jobmanager. kubernetes. metrics. rest. taskmanager. yarn.
-	restart-strategy restart-strategy. sql-client. state.backend state.backend. state.checkpoint-storage state.checkpoints.
+	restart-strategy restart-strategy. sql-client. state.backend state.backend. state.checkpoint-storage state.checkpoints.incremental state.checkpoints.num-retained
+	execution.savepoint-restore-mode execution.state-recovery.claim-mode
 	state.savepoints.dir pipeline.auto-watermark-interval pipeline.jars pipeline.object-reuse pipeline.operator-chaining
 	pipeline.operator-chaining. table.dml-sync table.display. table.dynamic-table-options.enabled table.generated-code.
 	table.optimizer. table.exec.async-lookup. table.exec.async-state.enabled table.exec.mini-batch. table.exec.resource.
@@ -33,8 +34,6 @@ var flinkOnly = strings.Fields(`
 
 // unchangeable are Flink's settings that change results, with the one value that is supported.
 var unchangeable = [][2]string{
-	{"execution.savepoint.path", ""},
-	{"execution.state-recovery.path", ""},
 	{"table.exec.emit.early-fire.enabled", "false"},
 	{"table.exec.emit.late-fire.enabled", "false"},
 	{"table.exec.legacy-cast-behaviour", "disabled"},
@@ -47,7 +46,7 @@ const repeatedChanges = "table.exec.source.cdc-events-duplicate"
 
 func (s *Session) set(option ast.Option) error {
 	options := connectors.NewOptions(map[string]string{option.Key: option.Value})
-	readSettings(options)
+	s.checkAddresses(options, option.Key, readSettings(options))
 	options.Bool(repeatedChanges, false)
 	if err := options.CheckKnown(); err != nil {
 		return option.Wrap(err)
@@ -59,6 +58,15 @@ func (s *Session) set(option ast.Option) error {
 	s.values[option.Key] = option.Value
 	s.applySettings()
 	return nil
+}
+
+// checkAddresses takes the settings that one option gives.
+func (s *Session) checkAddresses(options *connectors.Options, key string, settings dataflow.Settings) {
+	if address, locate := settings.Savepoint+settings.CheckpointDir, s.settings.Locator; address != "" && locate != nil {
+		if _, err := locate(address, ""); err != nil {
+			options.Fail(key, "cannot be used: %v", err)
+		}
+	}
 }
 
 func (s *Session) reset(reset *ast.Reset) error {
@@ -76,6 +84,7 @@ func (s *Session) reset(reset *ast.Reset) error {
 // applySettings takes values that have each been checked.
 func (s *Session) applySettings() {
 	s.settings = readSettings(connectors.NewOptions(s.values))
+	s.settings.Locator = s.config.Registry.Locator()
 	if _, set := s.values["table.local-time-zone"]; !set && s.config.Zone != nil {
 		s.settings.Zone = s.config.Zone
 	}
@@ -115,6 +124,10 @@ func readSettings(o *connectors.Options) dataflow.Settings {
 		o.Fail(retained, "must be from 1 to %d", maxRetained)
 	}
 	s.StateTTL = o.Duration("table.exec.state.ttl", s.StateTTL)
+	// Each of these has an older name too.
+	s.CheckpointDir = o.String("execution.checkpointing.dir", o.String("state.checkpoints.dir", ""))
+	s.Savepoint = o.String("execution.state-recovery.path", o.String("execution.savepoint.path", ""))
+	s.IgnoreUnclaimed = o.Bool("execution.state-recovery.ignore-unclaimed-state", o.Bool("execution.savepoint.ignore-unclaimed-state", false))
 	for _, setting := range unchangeable {
 		if !strings.EqualFold(o.String(setting[0], setting[1]), setting[1]) {
 			o.Fail(setting[0], "would change results, and is not supported; leave it out")
