@@ -20,6 +20,11 @@ func layoutAt(job *dataflow.Job, record *messages.JobRecord) *Layout {
 		Committed: record.Committed, Published: record.Published}, Parallelism: 1})
 }
 
+// Saved returns the parts of a job's committed epoch that a node would start from.
+func Saved(job *dataflow.Job, record *messages.JobRecord, node *dataflow.Node) []*messages.Part {
+	return layoutAt(job, record).saved(node)
+}
+
 // partsOf returns the restored epoch's parts of some state.
 func (l *Layout) partsOf(name string) []*messages.Part {
 	return slices.DeleteFunc(slices.Clone(l.plan.Job.Committed.GetParts()), func(part *messages.Part) bool { return part.State != name })

@@ -30,7 +30,7 @@ func (v *view) reaches(ctx context.Context, t *Table) (all []connectors.Reach, e
 			Published: connectors.Published{Epoch: v.epoch(), EpochGeneration: v.Record.Committed.GetGeneration()}}
 		for _, part := range v.saved(sink) {
 			if part.Output {
-				reach.Sink = int(part.SinkNumber)
+				reach.Sink, reach.Bookmark = int(part.SinkNumber), part.Bookmark
 			} else if reach.Carried, err = snapshot.Items(ctx, fetched{Chunks: v.chunks, view: v}, []*messages.Part{part}); err != nil {
 				return nil, err
 			}

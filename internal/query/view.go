@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
@@ -70,9 +71,13 @@ func (v *view) isAt(job *messages.Job) bool {
 	return job.Record.Id == v.Record.Id && job.Record.Committed.GetEpoch() == v.epoch()
 }
 
-// saved returns the epoch's parts of some state.
+// saved returns the epoch's parts of some state. Only an epoch that came from a savepoint can be of another graph.
 func (v *view) saved(node *dataflow.Node) []*messages.Part {
-	return slices.DeleteFunc(slices.Clone(v.Record.Committed.GetParts()), func(part *messages.Part) bool { return part.State != node.State })
+	parts := actors.Saved(v.graph, v.Record, node)
+	if len(parts) == 0 && v.epoch() > 0 && node.Sink == nil {
+		v.note("epoch %d is of an earlier version of the job, and lacks some of this result; ask again after the next", v.epoch())
+	}
+	return parts
 }
 
 func (v *view) note(format string, args ...any) {
