@@ -25,6 +25,12 @@ func Saved(job *dataflow.Job, record *messages.JobRecord, node *dataflow.Node) [
 	return layoutAt(job, record).saved(node)
 }
 
+// Waiting reports whether a job's committed epoch has rows that a slow sink had yet to be given.
+func Waiting(job *dataflow.Job, record *messages.JobRecord, sink *dataflow.Node) bool {
+	l := layoutAt(job, record)
+	return len(l.partsOf(l.waitingState(sink))) > 0
+}
+
 // partsOf returns the restored epoch's parts of some state.
 func (l *Layout) partsOf(name string) []*messages.Part {
 	return slices.DeleteFunc(slices.Clone(l.plan.Job.Committed.GetParts()), func(part *messages.Part) bool { return part.State != name })

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/control"
@@ -35,8 +36,8 @@ func (v *view) reaches(ctx context.Context, t *Table) (all []connectors.Reach, e
 				return nil, err
 			}
 		}
-		if all = append(all, reach); reach.Carried != nil {
-			v.note("table %q lacks any rows that its sink holds back, such as those of a file that has yet to roll", t.Name)
+		if all = append(all, reach); reach.Carried != nil || actors.Waiting(v.graph, v.Record, sink) {
+			v.note("table %q lacks any rows that its sink has yet to publish, such as those of a file that has yet to roll", t.Name)
 		}
 	}
 	return all, nil

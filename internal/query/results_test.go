@@ -162,6 +162,20 @@ func TestAllTablesAreAsOfOneEpoch(t *testing.T) {
 	})
 }
 
+func TestAFileThatHasYetToRollIsLeftOutWithANotice(t *testing.T) {
+	t.Parallel()
+	r := running(t, `CREATE TABLE counted (n BIGINT) WITH (`+nowhere+`); CREATE TABLE r (k STRING) WITH (`+inFiles+`, 'sink.rolling-policy.rollover-interval' = '1 h');
+		EXECUTE STATEMENT SET BEGIN INSERT INTO counted SELECT COUNT(*) FROM t; INSERT INTO r SELECT k FROM t; END`)
+	r.feed("2024-01-01 00:00:00,a,1,1")
+	r.awaitQuery("SELECT * FROM counted", "1")
+	if h := r.ask("SELECT * FROM r"); len(h.rows) > 0 || len(h.notices) != 1 {
+		t.Errorf("got %q, and the notices %q", h.rows, h.notices)
+	}
+	_, err := r.plane.Pause(t.Context(), "j")
+	r.check(err)
+	r.awaitKey("a", "a")
+}
+
 func TestARollbackAndAnUpdateAreSeenAtOnce(t *testing.T) {
 	for name, c := range map[string]struct {
 		sink, query string

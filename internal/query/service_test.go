@@ -255,12 +255,14 @@ func TestDeadLettersAreListedAndQueried(t *testing.T) {
 	for i := range 3000 {
 		bad = append(bad, fmt.Sprint(strings.Repeat("x", 400), i))
 	}
-	r.feed(bad...)
+	r.feed(bad[:2999]...)
+	r.awaitQuery("SELECT COUNT(*) FROM dead_letters", "3000")
+	r.feed(bad[2999])
 	r.awaitQuery("SELECT reason, COUNT(*) FROM dead_letters GROUP BY reason", "bad,3000", "late,1")
 	for _, limit := range []int{1, 500, 3001, 5000} {
 		letters, _, err := r.DeadLetters(t.Context(), "j", limit)
 		if r.check(err); len(letters) != min(limit, 3001) || letters[0].Record != bad[2999] || letters[0].SeenAt.Year() < 2024 {
-			t.Errorf("got %d letters for a limit of %d, the first being %v", len(letters), limit, letters[0])
+			t.Errorf("got %d letters for a limit of %d, the first being line %d", len(letters), limit, *letters[0].Line)
 		}
 	}
 }
