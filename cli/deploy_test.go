@@ -133,15 +133,18 @@ var sumsBuilds = sync.OnceValues(func() (builds [2]string, _ error) {
 
 // badDeploy has a job read a second file while it is wrong, and takes it back. Windows are open at each step.
 func (s *site) badDeploy(spoil, mend func()) {
-	s.write("in/1.csv", minute(1, "x", "y")+minute(2, "x"))
+	s.write("in/1.csv", minute(1, "x", "y")+minute(2, "x")+minute(0, "early"))
 	s.awaitTable("out", "x,1", "y,1")
 	spoil()
-	s.write("in/2.csv", minute(2, "x", "y")+minute(3, "x", "y")+minute(4, "x"))
+	s.write("in/2.csv", minute(2, "x", "y")+minute(3, "x", "y")+minute(4, "x")+minute(0, "later"))
 	testkit.Eventually(s, "wrong rows", func() bool { return slices.Contains(s.table("out", false), "y,-3") })
 	wrong, good := s.table("out", false), s.lastEpochBefore("2.csv")
 	wantText(s, &s.ask(0, "rollback", "job", good, "--dry-run").Out, "would be moved to", ".withdrawn")
 	s.awaitTable("out", wrong...)
-	wantText(s, &s.ask(0, "rollback", "job", good).Out, "were moved to")
+	wantText(s, &s.ask(0, "rollback", "job", good).Out, "were moved to", "the dead letters: the rows of later epochs, in 1 file")
+	if letters := s.ask(0, "dead-letters", "job", "--format", "json").Out.String(); strings.Count(letters, "\n") != 1 || !strings.Contains(letters, "early") {
+		s.Fatalf("the dead letters are\n%s", letters)
+	}
 	s.wantSumsInAnyOrder("x=1", "y=1")
 	aside, _ := filepath.Glob(filepath.Join(s.dir, "out", ".withdrawn", "*"))
 	if len(aside) != 1 || len(testkit.PublishedRows[struct{}](s, aside[0])) != len(wrong)-2 {
@@ -151,7 +154,7 @@ func (s *site) badDeploy(spoil, mend func()) {
 	s.write("in/3.csv", minute(4, "y")+minute(5, "x")+"2024-01-01 01:00:00,end,0\n")
 
 	batch := folder{s.T, s.TempDir()}
-	batch.script("", "", "SET 'execution.runtime-mode' = 'batch';"+strings.Replace(perMinute, "GROUP", "WHERE k <> 'end' GROUP", 1))
+	batch.script("", "", "SET 'execution.runtime-mode' = 'batch';"+strings.Replace(perMinute, "GROUP", "WHERE k IN ('x', 'y') GROUP", 1))
 	for _, name := range []string{"in/1.csv", "in/2.csv", "in/3.csv"} {
 		batch.write(name, testkit.ReadFile(s, filepath.Join(s.dir, name)))
 	}

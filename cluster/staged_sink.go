@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/file"
 	"github.com/millrace-engine/millrace/internal/column"
 )
 
@@ -20,11 +21,35 @@ func (s stagedInSnapshot) Open(ctx context.Context, request connectors.WriteRequ
 	if err != nil {
 		return nil, err
 	}
-	w := &snapshotWriter{disk: disk}
+	w := &snapshotWriter{disk: disk, generation: request.Generation}
+	if len(unpublished) > 0 {
+		w.files++
+	}
 	if err := w.Publish(unpublished); err != nil {
 		return nil, errors.Join(err, w.Close(true))
 	}
 	return w, nil
+}
+
+// withdrawnFromDisk is such a sink during a rollback, which every node carries out.
+type withdrawnFromDisk struct {
+	stagedInSnapshot
+	leads bool
+}
+
+// Withdraw implements [connectors.Withdrawer]. Only the node that leads publishes what the epoch had not.
+func (s withdrawnFromDisk) Withdraw(ctx context.Context, request connectors.WithdrawRequest) (string, error) {
+	unpublished := request.WriteRequest
+	request.Unpublished = nil
+	what, err := s.Sink.(connectors.Withdrawer).Withdraw(ctx, request)
+	if err != nil || request.DryRun || !s.leads || len(unpublished.Unpublished) == 0 {
+		return what, err
+	}
+	w, err := s.Open(ctx, unpublished)
+	if err != nil {
+		return "", err
+	}
+	return what, w.Close(true)
 }
 
 // snapshotWriter's parts are an epoch's number, and then its batches.
@@ -32,6 +57,8 @@ type snapshotWriter struct {
 	disk  connectors.Writer
 	held  [][]byte
 	bytes int
+
+	generation, files uint64 // Each epoch with rows is one file.
 }
 
 func (w *snapshotWriter) Write(rows *column.Batch) error {
@@ -48,9 +75,12 @@ func (w *snapshotWriter) Stage(epoch uint64) ([][]byte, error) {
 		return w.disk.Stage(epoch) // Which has nothing to stage, but may have old files to delete.
 	}
 	parts := append([][]byte{binary.AppendUvarint(nil, epoch)}, w.held...)
-	w.held, w.bytes = nil, 0
+	w.held, w.bytes, w.files = nil, 0, w.files+1
 	return parts, nil
 }
+
+// Bookmark implements [connectors.Bookmarker].
+func (w *snapshotWriter) Bookmark() []byte { return file.BookmarkAfter(w.generation, w.files) }
 
 func (w *snapshotWriter) Publish(parts [][]byte) error {
 	if len(parts) == 0 {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -46,7 +47,8 @@ func (s peerServer) Withdraw(ctx context.Context, request *messages.WithdrawRequ
 	if !request.DryRun {
 		s.worker.retire(request.Record.Id, request.Record.Generation)
 	}
-	effects, err := control.WithdrawHere(ctx, s.Node, request, s.deadLetters(request.Specs[0].Name, 0),
-		func(sink *dataflow.Node) bool { return sink.Pin == s.Name() })
+	const keep = math.MaxInt64 // The job's retention applies again once it runs.
+	letters := withdrawnFromDisk{stagedInSnapshot{s.deadLetters(request.Specs[0].Name, keep)}, s.consensus.leading()}
+	effects, err := control.WithdrawHere(ctx, s.Node, request, letters, func(sink *dataflow.Node) bool { return sink.Pin == s.Name() })
 	return &messages.WithdrawReply{Effects: effects}, err
 }

@@ -50,6 +50,11 @@ func bookmark(last *messages.FilePart) []byte {
 	return encoded
 }
 
+// BookmarkAfter returns the bookmark that a sink's generation has once it has begun so many files.
+func BookmarkAfter(generation, files uint64) []byte {
+	return bookmark(&messages.FilePart{Generation: generation, Number: files})
+}
+
 // lastBegun reads a bookmark. For a sink that the job did not have, it comes after all of the epoch's generation.
 func lastBegun(epoch connectors.Published) *messages.FilePart {
 	mark := &messages.FilePart{Generation: epoch.EpochGeneration}

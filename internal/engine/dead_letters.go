@@ -35,11 +35,28 @@ type deadLetterFolder struct {
 }
 
 func (f deadLetterFolder) Open(ctx context.Context, request connectors.WriteRequest) (connectors.Writer, error) {
-	w := &deadLetterWriter{deadLetterFolder: f, open: func() (connectors.Writer, error) { return f.Sink.Open(ctx, request) }}
+	w := &deadLetterWriter{deadLetterFolder: f, generation: request.Generation, open: func() (connectors.Writer, error) { return f.Sink.Open(ctx, request) }}
 	if _, err := os.Stat(f.dir); err != nil && len(request.Unpublished) == 0 {
 		return w, nil
 	}
 	return w, w.ensureOpen()
+}
+
+// Withdraw implements [connectors.Withdrawer].
+func (f deadLetterFolder) Withdraw(ctx context.Context, request connectors.WithdrawRequest) (string, error) {
+	if _, err := os.Stat(f.dir); err != nil {
+		return "", nil
+	}
+	what, err := f.Sink.(connectors.Withdrawer).Withdraw(ctx, request)
+	return strings.Replace(what, " ./", " "+f.dir+"/", 1), err
+}
+
+// Bookmark implements [connectors.Bookmarker].
+func (w *deadLetterWriter) Bookmark() []byte {
+	if w.Writer == nil {
+		return file.BookmarkAfter(w.generation, 0)
+	}
+	return w.Writer.(connectors.Bookmarker).Bookmark()
 }
 
 type deadLetterWriter struct {
@@ -47,6 +64,7 @@ type deadLetterWriter struct {
 	connectors.Writer // Nil until it is needed.
 	open              func() (connectors.Writer, error)
 	sweptAt           time.Time
+	generation        uint64
 }
 
 func (w *deadLetterWriter) ensureOpen() error {
