@@ -10,6 +10,7 @@ import (
 // says that all rows of the same time have come.
 type intake struct {
 	gathered    []*column.Batch // By input.
+	inputs      []int           // Those that have rows, in the order that their first came.
 	bytes       int
 	sinceMillis int64
 	label       // Of what is gathered.
@@ -38,6 +39,9 @@ func (in *intake) take(b *column.Batch, to *shelf, nowMillis int64, limit int) e
 			in.serial, in.watermark = in.serial+1, in.signal.Watermark
 		}
 	}
+	if gathered.Len == 0 {
+		in.inputs = append(in.inputs, b.Input)
+	}
 	appendBatch(gathered, b)
 	size := b.Size()
 	in.bytes, in.logged = in.bytes+size, in.logged+int64(size)
@@ -49,14 +53,15 @@ func (in *intake) take(b *column.Batch, to *shelf, nowMillis int64, limit int) e
 func (in *intake) deal(to *shelf) error {
 	in.bytes = 0
 	to.dealer.use(to.pages)
-	for input, gathered := range in.gathered {
-		l := in.label
+	for _, input := range in.inputs {
+		l, gathered := in.label, in.gathered[input]
 		l.input = input
 		if err := to.addLog(l, gathered); err != nil {
 			return err
 		}
 		gathered.Reset()
 	}
+	in.inputs = in.inputs[:0]
 	return nil
 }
 

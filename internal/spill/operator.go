@@ -213,17 +213,6 @@ func (o *Operator) comeBack() error {
 	return nil
 }
 
-// Restate implements [operators.Restater], if the operator inside does. Pages give their rows in the next sweep.
-func (o *Operator) Restate() {
-	if o.paged == nil {
-		o.whole.(operators.Restater).Restate()
-		return
-	}
-	for _, p := range o.paged.pages {
-		p.restating, p.summoned = true, true
-	}
-}
-
 // NextEnd implements [operators.Windowed].
 func (o *Operator) NextEnd() int64 {
 	if windowed, is := o.whole.(operators.Windowed); is {

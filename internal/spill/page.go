@@ -36,7 +36,6 @@ type standing struct {
 	wake      operators.Wake
 	unflushed bool // It may be holding output back for a flush.
 	summoned  bool // It is due whatever the signal, even if it is empty.
-	restating bool // It owes its current rows.
 	ended     bool
 }
 

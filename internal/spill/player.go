@@ -24,9 +24,6 @@ func (s *Spec) newPlayer(from standing, emit emitter) *player {
 
 // replay plays a page's log and removes it. It leaves the rest if, after some signal, enough says so.
 func (p *player) replay(from *shelf, due *page, enough func() bool) (finished bool, err error) {
-	if due.restating {
-		p.Stateful.(operators.Restater).Restate()
-	}
 	if err := p.drain(); err != nil {
 		return false, err
 	}

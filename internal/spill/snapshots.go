@@ -37,7 +37,9 @@ func (o *Operator) Save(capture *snapshot.Capture) (parts []*messages.Part, _ er
 		if p.part == nil {
 			var err error
 			journal := snapshot.Journal{Share: o.Share}
-			journal.Range = state.Range{First: o.Groups.Of(uint64(p.first)), End: o.Groups.Of(uint64(p.last)) + 1}
+			if o.Keys > 0 { // Otherwise pages have nothing to do with key groups.
+				journal.Range = state.Range{First: o.Groups.Of(uint64(p.first)), End: o.Groups.Of(uint64(p.last)) + 1}
+			}
 			if p.part = journal.Save(pageState{&o.paged.shelf, p, &err}, capture); err != nil {
 				return nil, err
 			}
