@@ -153,6 +153,7 @@ func (s *sink) stageWriter(barrier *messages.Barrier) (carried [][]byte, err err
 func (s *sink) receive(message any) error {
 	switch message := message.(type) {
 	case *messages.Publish:
+		s.yielded = false
 		return s.publish(message.Epoch)
 	case *messages.Barrier:
 		s.coming = message

@@ -39,7 +39,7 @@ type feeding struct {
 	drained     bool // It has said that it is exhausted.
 
 	sinceMail time.Duration // Spent writing, since it last caught up with its mailbox.
-	yielded   bool
+	yielded   bool // It does no work until it has, or an epoch is published.
 }
 
 // caughtUp comes to a sink after the messages that arrived while it was writing.
@@ -129,9 +129,9 @@ func (s *sink) barrierComing() bool { return s.coming.GetEpoch() > s.stagedEpoch
 
 // hurrying reports whether rows are being put aside to let a barrier through. Past a limit, the barrier has to wait.
 func (s *sink) hurrying() bool {
-	limit := int64(128 << 20)
+	limit := int64(256 << 20)
 	if s.host.MemoryBytes > 0 {
-		limit = min(max(s.host.MemoryBytes/8, 4*fewBytes), limit)
+		limit = min(max(s.host.MemoryBytes/4, 16*fewBytes), limit)
 	}
 	return s.barrierComing() && s.overwhelmed(s.inlet.rows) && int64(s.waiting.bytes) < limit && s.mayLeaveRows(s.coming)
 }
@@ -162,6 +162,11 @@ func (s *sink) catchUp(barrier *messages.Barrier) error {
 		if err := s.writeWaiting(); err != nil {
 			return err
 		}
+	}
+	// A write can block for seconds, and each step of the commit would otherwise wait for one.
+	if s.waiting.len() > 0 && s.writeSpeed != nil {
+		const commitTime = 250 * time.Millisecond
+		s.yielded, s.ticker = true, time.AfterFunc(commitTime, func() { s.send(s.self, caughtUp{}) })
 	}
 	return nil
 }

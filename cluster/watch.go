@@ -96,6 +96,7 @@ func (w *watch) checkMembers() {
 		w.abandon(err)
 	} else if going && w.stopping.IsZero() {
 		w.stopping = time.Now()
+		time.AfterFunc(catalog.Patience(job), w.node.changed.fire) // The next routine check could be half a second late.
 		w.coordinator.Stop()
 	} else if catalog.Stopping(job) && time.Since(w.stopping) > catalog.Patience(job) {
 		w.abandon(errors.New("it was stopped without a last epoch"))

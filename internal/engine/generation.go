@@ -46,6 +46,7 @@ func (g *generation) run() actors.Outcome {
 	} else if outcome.Finished {
 		end.State = messages.JobState_FINISHED
 	}
+	g.events().Info("job has ended", "state", end.State, "failure", end.Failure)
 	after, err := g.apply(&messages.Command{Change: &messages.Command_End_{End: end}})
 	if errors.As(err, new(storageError)) {
 		outcome.Err = cmp.Or(outcome.Err, err)
@@ -76,7 +77,8 @@ func (g *generation) attempt() actors.Outcome {
 	}
 	host.Workers = cmp.Or(host.Workers, min(int(g.entry.Placement.Parallelism), runtime.GOMAXPROCS(0)))
 
-	supervision := g.supervision(graph, layout)
+	supervision := g.supervision(graph)
+	g.events().Info("generation is starting", "generation", g.entry.Record.Generation, "epoch", g.entry.Record.Committed.GetEpoch())
 	tasks := actors.NewGeneration(layout, host)
 	defer tasks.Stop()
 	coordinator := tasks.Coordinate(supervision)
@@ -89,7 +91,7 @@ func (g *generation) attempt() actors.Outcome {
 	watchers.Go(func() { g.obeyCatalog(running, coordinator) })
 	watchers.Go(func() { g.obeyContext(running, coordinator, supervision.EpochInterval == 0) })
 	outcome := <-coordinator.Done
-	s.locked(func() { s.layout, s.progress = layout, outcome.Progress })
+	g.note(outcome.Progress)
 	return outcome
 }
 
@@ -130,11 +132,11 @@ func (g *generation) takeCheckpoints(graph *dataflow.Job) error {
 	return err
 }
 
-func (g *generation) supervision(graph *dataflow.Job, layout *actors.Layout) actors.Supervision {
-	s, show := g.supervisor, g.options.Progress
+func (g *generation) supervision(graph *dataflow.Job) actors.Supervision {
+	show := g.options.Progress
 	supervision := actors.Supervision{Catalog: g, EpochInterval: graph.EpochInterval, PollInterval: 500 * time.Millisecond,
 		Progress: func(progress actors.Progress) {
-			if s.locked(func() { s.layout, s.progress = layout, progress }); show != nil {
+			if g.note(progress); show != nil {
 				show(progress)
 			}
 		}}

@@ -30,6 +30,13 @@ type Stage struct {
 	StateBytes       uint64      `json:"state_bytes"`
 }
 
+// GraphOf returns the graph of a job that is not being watched.
+func GraphOf(layout *actors.Layout) Graph {
+	var m Monitor
+	m.begin(layout, func(actors.Task) string { return "" }, time.Time{})
+	return m.graph(false, time.Time{})
+}
+
 func (m *Monitor) graph(running bool, now time.Time) Graph {
 	graph, recent := Graph{Stages: []Stage{}}, m.recentPaces(now)
 	if !running {

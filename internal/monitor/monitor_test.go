@@ -25,7 +25,7 @@ CREATE TABLE totals (page STRING, n BIGINT) WITH ('connector' = 'filesystem', 'p
 INSERT INTO totals SELECT page, COUNT(*) FROM TUMBLE(TABLE clicks, DESCRIPTOR(ts), INTERVAL '1' MINUTE)
 GROUP BY page, window_start, window_end;`
 
-// The tasks of the script's job, each on a node of its number.
+// The tasks of the script's job, without that of its dead letters.
 const (
 	source = iota
 	left
@@ -34,6 +34,7 @@ const (
 )
 
 var (
+	nodes   = []string{"n0", "n1", "n2", "n3", "n1"}
 	start   = time.Date(2026, 5, 1, 12, 0, 0, 0, time.UTC)
 	running = &messages.JobStatus{State: messages.JobState_RUNNING}
 )
@@ -65,7 +66,7 @@ func (w *watched) run(seconds int, edit func(p *actors.Progress, elapsed int64))
 		}
 		p.Tasks[source].RowsRead = 100 * uint64(w.now.Sub(start).Seconds())
 		edit(&p, elapsed)
-		w.Note(p, func(task actors.Task) string { return fmt.Sprint("n", slices.Index(w.layout.Tasks, task)) }, w.now)
+		w.Note(p, func(task actors.Task) string { return nodes[slices.Index(w.layout.Tasks, task)] }, w.now)
 	}
 }
 
@@ -105,6 +106,7 @@ func TestStatusSaysWhatHoldsOutputBack(t *testing.T) {
 		{"node", Warning, "on node n2 to work through its rows", func(p *actors.Progress, _ int64) {
 			p.Phase, p.Since, p.Awaited = actors.Capturing, start, []int{right, sink}
 		}},
+		{"node", Warning, "node n1, which has not answered for 10s", func(p *actors.Progress, _ int64) { p.Unanswered[left], p.Unanswered[sink+1] = start, start }},
 		{"no_input", Warning, "it has found nothing to read", func(p *actors.Progress, _ int64) { p.Tasks[source].RowsRead = 0 }},
 		{"no_input", Info, "for 9s", func(p *actors.Progress, _ int64) { p.Tasks[source].RowsRead = 5 }},
 		{"future_rows", Warning, "2 rows of the source clicks", func(p *actors.Progress, _ int64) { p.Tasks[source].FutureRows = 2 }},

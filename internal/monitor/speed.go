@@ -20,7 +20,7 @@ func (d *diagnosis) bottleneck() {
 			slowest, most = i, rates.busy
 		}
 	}
-	if slowest == noStage {
+	if slowest == noStage || len(d.silent) > 0 {
 		return
 	}
 	stage := d.stages[slowest]

@@ -3,6 +3,7 @@ package monitor
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -47,6 +48,7 @@ type diagnosis struct {
 	*Monitor
 	now      time.Time
 	recent   []pace
+	silent   []string // The nodes that do not answer.
 	findings []Finding
 }
 
@@ -71,7 +73,7 @@ func (d *diagnosis) examine(job *messages.JobStatus) (summary string) {
 	state := strings.ToLower(job.State.String())
 	switch job.State {
 	case messages.JobState_RUNNING:
-		for _, check := range []func(){d.awaited, d.bottleneck, d.hotKeys, d.input, d.watermarks, d.windows, d.deadLetters, d.filters, d.heldRows, d.unpublished} {
+		for _, check := range []func(){d.silentNodes, d.awaited, d.bottleneck, d.hotKeys, d.input, d.watermarks, d.windows, d.deadLetters, d.filters, d.heldRows, d.unpublished} {
 			check()
 		}
 		return d.running(job)
@@ -100,6 +102,21 @@ func (d *diagnosis) running(job *messages.JobStatus) string {
 	}
 	last := d.records[len(d.records)-1]
 	return summary + fmt.Sprintf(" Epoch %d was taken %s ago.", max(job.Epoch, last.Epoch), roughly(d.now.Sub(time.UnixMilli(last.TakenAtMillis))))
+}
+
+// silentNodes finds the nodes none of whose tasks answers. One task alone may only be busy.
+func (d *diagnosis) silentNodes() {
+	silences := map[string][]time.Duration{}
+	for task, asked := range d.progress.Unanswered {
+		silences[d.nodes[task]] = append(silences[d.nodes[task]], d.now.Sub(cmp.Or(asked, d.now)))
+	}
+	for _, node := range slices.Sorted(maps.Keys(silences)) {
+		if silence := slices.Min(silences[node]); node != "" && len(silences[node]) > 1 && silence >= patience/2 {
+			d.silent = append(d.silent, node)
+			d.find("node", Warning, noStage, "The job is waiting for node %s, which has not answered for %s. If it stays silent, its work moves to other nodes.",
+				node, roughly(silence))
+		}
+	}
 }
 
 // awaited names the tasks and nodes that the coordinator has long been waiting for.
