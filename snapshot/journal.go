@@ -57,6 +57,7 @@ func (j *Journal) Save(operator state.Keyed, capture *Capture) *messages.Part {
 
 // saver is a journal's [state.Saver] for one epoch.
 type saver struct {
+	state.Pace
 	capture         *Capture
 	earlier, chains map[string]*chain
 	part            *messages.Part
@@ -75,7 +76,7 @@ func (s *saver) Section(name string, fresh bool) (all bool) {
 }
 
 func (s *saver) Write(rows *column.Batch) {
-	if rows.Len > 0 {
+	if s.Note(rows); rows.Len > 0 {
 		s.encoded = rows.Marshal(s.encoded[:0])
 		s.capture.add(s.section, s.encoded)
 	}

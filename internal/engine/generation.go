@@ -69,6 +69,7 @@ func (g *generation) attempt() actors.Outcome {
 	s, options := g.supervisor, g.options
 	host := actors.Host{System: options.System, Chunks: s.process.Chunks(g.entry.Record.Id), Log: options.Log, Tuning: options.Tuning,
 		Taps: &s.process.taps, DeadLetters: DeadLetterFolder(options.DeadLetterDir, graph.DeadLetterRetention)}
+	host.SpillDir = options.Store.Dir()
 	if host.System == nil {
 		host.System = actors.NewSystem()
 	}
