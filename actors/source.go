@@ -70,7 +70,7 @@ func (s *source) open() error {
 	}
 	s.reader, err = s.scan.Source.Open(s.ctx, connectors.ReadRequest{Columns: s.scan.Columns, Positions: positions,
 		ChunkBytes: s.host.ChunkBytes, Once: s.plan.Once, RequestEpoch: func() { s.send(s.self, epochWanted{}) },
-		Vet: vetter(s.job, s.scan), Owns: s.owns, Log: s.host.Log})
+		Vet: vetter(s.job, s.scan), Wants: s.stage.Head().Wants(), Owns: s.owns, Log: s.host.Log})
 	if starter, starts := s.reader.(connectors.Starter); starts && err == nil {
 		s.unanchored = len(positions) == 0 && s.scan.Source.Endless()
 		for id, position := range starter.Starts() {

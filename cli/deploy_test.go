@@ -241,3 +241,27 @@ func TestAnUpdatedGoJobKeepsItsSum(t *testing.T) {
 		s.keepsItsSum([][]string{version(",max=yes"), version(",key=v")}, version(",filter=yes,out=moved"), "a,7")
 	})
 }
+
+func TestAFunctionWhoseBodyChangesAfterAnAggregate(t *testing.T) {
+	s, builds := &site{folder: newFolder(t)}, must(sumsBuilds())
+	s.script("", ", 'output-mode' = 'update'", "INSERT INTO sums SELECT k, CAST(worth(SUM(v)) AS INT) FROM t GROUP BY k")
+	for i, build := range []int{1, 0, 0} {
+		s.write(fmt.Sprint("in/", i), minute(i+1, "x", fmt.Sprint("only", i)))
+		s.binary = builds[build]
+		s.start("run", "job.sql", "--once").Expect(t, 0)
+	}
+	s.wantTable("out", "only0,1", "only1,2", "only2,3", "x,6")
+	if changes := s.sums(); len(changes) != 11 {
+		t.Errorf("it wrote more than the differences: %v", changes)
+	}
+}
+
+func TestAGoJobGainsASource(t *testing.T) {
+	s := &site{folder: newFolder(t), binary: must(sumsBuilds())[0]}
+	s.write("in/1.csv", minute(1, "x"))
+	s.start("run", "job", "--once", "--arg", "dir=.").Expect(t, 0)
+	s.write("in/2.csv", minute(2, "x"))
+	s.write("more/1.csv", minute(1, "x", "y")+minute(2, "x"))
+	s.start("run", "job", "--once", "--arg", "dir=.,also=more").Expect(t, 0)
+	s.wantTable("out", "x,2", "y,1")
+}

@@ -48,6 +48,9 @@ type ReadRequest struct {
 	// Vet decodes a chunk, and returns the first fault that the job would find in it, such as a NULL event time.
 	// Any goroutine can call it.
 	Vet func(Chunk) error
+	// Wants, if set, reports whether the job can use rows that have some known values: one row for each of Columns, or
+	// nil for a column whose value is not known. Only the goroutine that polls can call it.
+	Wants func(known []*column.Vector) bool
 	// Owns says which splits this reader's task will read. It ignores any other that is listed.
 	Owns func(splitID string) bool
 	Log  *slog.Logger

@@ -51,6 +51,23 @@ func (p *pass) withConstants(chunk connectors.Chunk) (connectors.Chunk, error) {
 	return widenedChunk{chunk, r.constants, p.values}, nil
 }
 
+// wants reports whether the job can use the rows of a new file's partition. A folder that cannot be read as one is left
+// for the file's reading to report.
+func (r *reader) wants(file entry) bool {
+	if r.request.Wants == nil || len(r.layout.keys) == 0 {
+		return true
+	}
+	known := make([]*column.Vector, len(r.request.Columns)+len(r.constants))
+	for _, c := range r.constants {
+		if c.column >= len(r.layout.columns) {
+			continue
+		} else if value, err := r.valueOf(c, file); err == nil {
+			known[c.place] = value
+		}
+	}
+	return r.request.Wants(known)
+}
+
 // valueOf returns a vector of one row.
 func (r *reader) valueOf(c constant, file entry) (_ *column.Vector, err error) {
 	if r.bucket == nil {

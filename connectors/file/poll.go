@@ -68,7 +68,7 @@ func (r *reader) apply(m *matcher) (listing connectors.Listing) {
 		owners[s.identity] = s
 	}
 	maps.DeleteFunc(m.listed, func(path string, v version) bool {
-		return m.taken[path] || r.renamedSinceScan(owners[v.identity])
+		return m.taken[path] || r.renamedSinceScan(owners[v.identity]) || !r.wants(entry{path, v})
 	})
 	for path, v := range m.listed {
 		s := newSplit(r, freeID(path, ids), &messages.FilePosition{Path: path})

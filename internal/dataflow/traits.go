@@ -38,7 +38,8 @@ func (n *Node) Traits() *messages.Traits {
 		for _, scan := range input.Scans() {
 			traits.Sources = append(traits.Sources, fmt.Sprint(i, " ", scan.Source))
 		}
-		for key := 0; key < n.Keys && n.role == primary && (i >= len(n.Broadcast) || !n.Broadcast[i]); key++ {
+		named := n.Label == n.meaning // By a user, whose code makes the keys.
+		for key := 0; key < n.Keys && n.role == primary && !named; key++ {
 			for _, origin := range input.origins(key) {
 				traits.Keys = append(traits.Keys, fmt.Sprintf("%d.%d %s", i, key, origin))
 			}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"time"
+
+	"github.com/millrace-engine/millrace/internal/expr/calendar"
 )
 
 // AppendDate adds a date, as 2024-01-31.
@@ -23,7 +25,7 @@ func AppendTime(dst []byte, millis int64, digits int) []byte {
 
 // AppendTimestamp adds a date and a time, as 2024-01-31 23:59:59.123, with so many fractional digits.
 func AppendTimestamp(dst []byte, seconds, nanos int64, digits int) []byte {
-	days, clock := floorDivide(seconds, secondsPerDay)
+	days, clock := calendar.FloorDiv(seconds, secondsPerDay)
 	return appendClock(append(AppendDate(dst, days), ' '), uint32(clock), uint32(nanos), digits)
 }
 

@@ -1,20 +1,14 @@
 package text
 
-import "time"
+import (
+	"time"
 
-const secondsPerDay = 24 * 60 * 60
+	"github.com/millrace-engine/millrace/internal/expr/calendar"
+)
 
-func daysIn(year, month int64) int64 {
-	switch {
-	case month != 2:
-		return 30 + (month+month/8)%2
-	case year%4 == 0 && (year%100 != 0 || year%400 == 0):
-		return 29
-	}
-	return 28
-}
+const secondsPerDay = calendar.SecondsPerDay
 
-// daysOf counts the days from 1970 to a date in the year 0 or later.
+// daysOf counts the days from 1970 to a date in the year 0 or later, and is quicker than [calendar.Date.Days].
 func daysOf(year, month, day int64) int64 {
 	// Years are counted from March, which puts the leap day last, and from 400 years early, which keeps them positive.
 	const daysTo1970 = 719468 + 146097
@@ -25,39 +19,21 @@ func daysOf(year, month, day int64) int64 {
 	return year*365 + year/4 - year/100 + year/400 + (153*(month-3)+2)/5 + day - 1 - daysTo1970
 }
 
-func floorDivide(n, divisor int64) (quotient, rest int64) {
-	quotient, rest = n/divisor, n%divisor
-	if rest < 0 {
-		return quotient - 1, rest + divisor
-	}
-	return quotient, rest
-}
-
 // SplitTicks turns a stored timestamp into seconds since 1970 and the nanoseconds after them.
 func SplitTicks(ticks, perSecond int64) (seconds, nanos int64) {
 	switch perSecond { // A constant divisor is far cheaper.
 	case 1e3:
-		seconds, nanos = floorDivide(ticks, 1e3)
+		seconds, nanos = calendar.FloorDiv(ticks, 1e3)
 		return seconds, nanos * 1e6
 	case 1e6:
-		seconds, nanos = floorDivide(ticks, 1e6)
+		seconds, nanos = calendar.FloorDiv(ticks, 1e6)
 		return seconds, nanos * 1e3
 	}
-	return floorDivide(ticks, 1e9)
+	return calendar.FloorDiv(ticks, 1e9)
 }
 
 // WallClock returns what the clocks of a zone show at an instant. Both are in seconds since 1970.
 func WallClock(instant int64, zone *time.Location) int64 {
 	_, offset := time.Unix(instant, 0).In(zone).Zone()
 	return instant + int64(offset)
-}
-
-// instantOf undoes [WallClock] as Java does: a time that is repeated or skipped takes the offset before the change.
-func instantOf(wall int64, zone *time.Location) int64 {
-	byOffsetAt := func(instant int64) int64 { return wall - (WallClock(instant, zone) - instant) }
-	before, after := byOffsetAt(wall-secondsPerDay), byOffsetAt(wall+secondsPerDay)
-	if before != after && WallClock(before, zone) != wall && WallClock(after, zone) == wall {
-		return after
-	}
-	return before
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/expr/calendar"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
@@ -38,7 +39,7 @@ func timestampParser(t types.Type, zone *time.Location) Parser {
 			return fmt.Errorf("%s is not a valid timestamp, such as 2024-01-31 23:59:59.123", Quote(text))
 		}
 		if t.Kind == types.KindTimestampLTZ && !hasOffset {
-			seconds = instantOf(seconds, zone)
+			seconds = calendar.NewZone(zone).Instant(seconds)
 		}
 		if seconds > limit || seconds < -limit {
 			return outOfRange(text, t)
@@ -109,7 +110,7 @@ func (c *cursor) date() (days int64) {
 	month := c.number(1, 2, 12)
 	c.require(c.accept('-'))
 	day := c.number(1, 2, 31)
-	c.require(month >= 1 && day >= 1 && day <= daysIn(year, month))
+	c.require(month >= 1 && day >= 1 && day <= calendar.Date{Year: year, Month: month}.MonthLength())
 	return daysOf(year, month, day)
 }
 

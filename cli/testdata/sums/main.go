@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-engine/millrace/connectors/csv"
 	"github.com/millrace-engine/millrace/connectors/file"
 	"github.com/millrace-engine/millrace/connectors/json"
+	"github.com/millrace-engine/millrace/frame"
 	"github.com/millrace-engine/millrace/stream"
 	"github.com/millrace-engine/millrace/stream/agg"
 	"github.com/millrace-engine/millrace/windowing"
@@ -31,22 +32,31 @@ type sum struct {
 }
 
 func main() {
-	cli.Main(millrace.Program{Jobs: map[string]func(*stream.Job, map[string]string) error{"job": sums}})
+	cli.Main(millrace.Program{Jobs: map[string]func(*stream.Job, map[string]string) error{"job": sums},
+		Functions: []frame.Function{frame.Func("worth", worth)}})
+}
+
+func worth(v int64) int64 {
+	if bug != "" {
+		return -v
+	}
+	return v
 }
 
 func sums(job *stream.Job, args map[string]string) error {
 	job.Set(stream.EpochInterval(20 * time.Millisecond))
-	events := stream.From(job, "events", file.Watch[event](filepath.Join(args["dir"], "in"), csv.Format(), 10*time.Millisecond),
-		stream.EventTime(func(e event) time.Time { return e.At }, 0))
+	read := func(folder string) stream.Stream[event] {
+		return stream.From(job, folder, file.Watch[event](filepath.Join(args["dir"], folder), csv.Format(), 10*time.Millisecond),
+			stream.EventTime(func(e event) time.Time { return e.At }, 0))
+	}
+	events := read("in")
+	if args["also"] != "" {
+		events = read(args["also"]).Union(events)
+	}
 	if args["filter"] != "" {
 		events = events.Filter("small", func(e event) bool { return e.V < 50 })
 	}
-	value := func(e event) int64 {
-		if bug != "" {
-			return -e.V
-		}
-		return e.V
-	}
+	value := func(e event) int64 { return worth(e.V) }
 	total, minutes := agg.Sum(value), windowing.Tumbling(time.Minute)
 	if args["max"] != "" {
 		total = agg.Max(value)
