@@ -76,6 +76,9 @@ func (r Rollback) withdraw(ctx context.Context, l *Layout, node *dataflow.Node, 
 	if what, err = withdrawer.Withdraw(ctx, request); err != nil || !atEpoch || sink.Mode() != connectors.Complete {
 		return what, err
 	}
+	if len(l.partsOf(node.Inputs[0].State)) == 0 { // Other code took the epoch.
+		return strings.TrimPrefix(what+"; the table is written again when the job resumes", "; "), nil
+	}
 	if !r.DryRun {
 		request.Unpublished = nil
 		err = write(ctx, sink, request.WriteRequest, func(w connectors.Writer) error { return r.rewrite(ctx, l, node.Inputs[0], w) })

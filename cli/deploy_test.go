@@ -251,7 +251,7 @@ func TestAFunctionWhoseBodyChangesAfterAnAggregate(t *testing.T) {
 		s.start("run", "job.sql", "--once").Expect(t, 0)
 	}
 	s.wantTable("out", "only0,1", "only1,2", "only2,3", "x,6")
-	if changes := s.sums(); len(changes) != 11 {
+	if changes := s.sums(); len(changes) != 10 {
 		t.Errorf("it wrote more than the differences: %v", changes)
 	}
 }
