@@ -54,7 +54,7 @@ func (g *Generation) Coordinate(supervision Supervision) *Coordinator {
 	done := make(chan Outcome, 1)
 	c := &coordinator{Generation: g, Supervision: supervision, done: done,
 		protocol: snapshot.NewProtocol(g.plan.Job, len(g.Tasks), g.numbers(Source), g.numbers(Sink)),
-		observer: newObserver(g.Layout, supervision.Progress != nil)}
+		observer: newObserver(g.Layout, supervision)}
 	if !g.spawn(g.Coordinator(), func() actor.Actor { return c }) {
 		done <- Outcome{Err: errStopped}
 	}
@@ -101,7 +101,7 @@ type coordinator struct {
 	capture               time.Duration // The longest that a task took to capture it.
 	epochTimer, pollTimer *time.Timer
 	writing               sync.WaitGroup
-	over                  bool
+	stopping, over        bool
 }
 
 // Receive implements [actor.Actor].
@@ -129,6 +129,7 @@ func (c *coordinator) Receive(ctx actor.Context) {
 		c.protocol.Due()
 	case stopRequest:
 		c.protocol.Stop()
+		c.stopping = true
 	case abandonRequest:
 		if !message.spareLast || !c.protocol.Barrier().Last {
 			c.end(Outcome{Err: message.cause})
@@ -198,7 +199,7 @@ func (c *coordinator) act(action snapshot.Action) (acted bool) {
 	case snapshot.Publish:
 		failpoint.Reach("after-commit")
 		unsafe := c.host.Chunks == nil && Sum(c.observer.epoch.Tasks).WaitingRows > 0
-		c.tell(&messages.Publish{Epoch: c.manifest.Epoch, Unsafe: unsafe}, Sink, Source)
+		c.tell(&messages.Publish{Epoch: c.manifest.Epoch, Unsafe: unsafe, Stopping: c.stopping}, Sink, Source)
 	case snapshot.RecordPublished:
 		c.write(c.Catalog.Published)
 	case snapshot.EndEpoch:

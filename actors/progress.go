@@ -10,10 +10,11 @@ import (
 
 // Progress is how far a generation has come. Its slices by task are in the order of [Layout.Tasks].
 type Progress struct {
-	Layout  *Layout
-	Started bool   // Every task has restored its state.
-	Epoch   uint64 // The last that committed.
-	Tasks   []*messages.Counts
+	Layout        *Layout
+	EpochInterval time.Duration // 0 if it takes only the last epoch.
+	Started       bool          // Every task has restored its state.
+	Epoch         uint64        // The last that committed.
+	Tasks         []*messages.Counts
 	// Unanswered is when each task was sent the poll that it has yet to answer; zero if there is none.
 	Unanswered []time.Time
 
@@ -95,8 +96,9 @@ type observer struct {
 	watched bool  // If not, nothing would take the lines and epochs away.
 }
 
-func newObserver(l *Layout, watched bool) *observer {
-	return &observer{watched: watched, next: Progress{Layout: l, Epoch: l.plan.Job.Committed.GetEpoch(), Since: time.Now(),
+func newObserver(l *Layout, supervision Supervision) *observer {
+	return &observer{watched: supervision.Progress != nil, next: Progress{Layout: l, EpochInterval: supervision.EpochInterval,
+		Epoch: l.plan.Job.Committed.GetEpoch(), Since: time.Now(),
 		Tasks: make([]*messages.Counts, len(l.Tasks)), Unanswered: make([]time.Time, len(l.Tasks))}}
 }
 

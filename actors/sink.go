@@ -153,12 +153,14 @@ func (s *sink) stageWriter(barrier *messages.Barrier) (carried [][]byte, err err
 func (s *sink) receive(message any) error {
 	switch message := message.(type) {
 	case *messages.Publish:
-		s.yielded = false
+		s.resting = s.resting && message.Stopping
 		return s.publish(message.Epoch)
 	case *messages.Barrier:
 		s.coming = message
 	case caughtUp:
 		s.yielded = false
+	case restOver:
+		s.resting = s.resting && uint64(message) != s.stagedEpoch
 	}
 	return s.partition.receive(message)
 }

@@ -39,11 +39,15 @@ type feeding struct {
 	drained     bool // It has said that it is exhausted.
 
 	sinceMail time.Duration // Spent writing, since it last caught up with its mailbox.
-	yielded   bool // It does no work until it has, or an epoch is published.
+	yielded   bool          // It does no work until it has.
+	resting   bool          // It does no work while an epoch commits.
 }
 
 // caughtUp comes to a sink after the messages that arrived while it was writing.
 type caughtUp struct{}
+
+// restOver tells a sink that an epoch is taking too long to wait for.
+type restOver uint64
 
 // chooseSpeed leaves alone a writer that stages on a disk, and one whose output must all be published at once.
 func (s *sink) chooseSpeed() {
@@ -84,7 +88,7 @@ func (s *sink) accept(b *column.Batch) error {
 }
 
 func (s *sink) work() (err error) {
-	for busy := true; busy && err == nil && !s.yielded && !s.over; {
+	for busy := true; busy && err == nil && !s.yielded && !s.resting && !s.over; {
 		switch {
 		case s.mayWrite():
 			err = s.writeWaiting()
@@ -166,7 +170,7 @@ func (s *sink) catchUp(barrier *messages.Barrier) error {
 	// A write can block for seconds, and each step of the commit would otherwise wait for one.
 	if s.waiting.len() > 0 && s.writeSpeed != nil {
 		const commitTime = 250 * time.Millisecond
-		s.yielded, s.ticker = true, time.AfterFunc(commitTime, func() { s.send(s.self, caughtUp{}) })
+		s.resting, s.ticker = true, time.AfterFunc(commitTime, func() { s.send(s.self, restOver(barrier.Epoch)) })
 	}
 	return nil
 }

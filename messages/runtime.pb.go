@@ -572,7 +572,8 @@ func (*Start) Descriptor() ([]byte, []int) {
 type Publish struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Epoch         uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Unsafe        bool                   `protobuf:"varint,2,opt,name=unsafe,proto3" json:"unsafe,omitempty"` // Some rows of it are neither written nor saved, so a source must be able to read them again.
+	Unsafe        bool                   `protobuf:"varint,2,opt,name=unsafe,proto3" json:"unsafe,omitempty"`     // Some rows of it are neither written nor saved, so a source must be able to read them again.
+	Stopping      bool                   `protobuf:"varint,3,opt,name=stopping,proto3" json:"stopping,omitempty"` // The last epoch follows at once.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -617,6 +618,13 @@ func (x *Publish) GetEpoch() uint64 {
 func (x *Publish) GetUnsafe() bool {
 	if x != nil {
 		return x.Unsafe
+	}
+	return false
+}
+
+func (x *Publish) GetStopping() bool {
+	if x != nil {
+		return x.Stopping
 	}
 	return false
 }
@@ -1185,10 +1193,11 @@ const file_millrace_runtime_proto_rawDesc = "" +
 	"\x04Hold\x12\x12\n" +
 	"\x04sink\x18\x01 \x01(\rR\x04sink\x12\x12\n" +
 	"\x04held\x18\x02 \x01(\bR\x04held\"\a\n" +
-	"\x05Start\"7\n" +
+	"\x05Start\"S\n" +
 	"\aPublish\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x16\n" +
-	"\x06unsafe\x18\x02 \x01(\bR\x06unsafe\"\x06\n" +
+	"\x06unsafe\x18\x02 \x01(\bR\x06unsafe\x12\x1a\n" +
+	"\bstopping\x18\x03 \x01(\bR\bstopping\"\x06\n" +
 	"\x04Poll\"\xdd\x03\n" +
 	"\x06Report\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12,\n" +

@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +11,7 @@ import (
 
 	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/linked"
-	"github.com/millrace-engine/millrace/internal/program"
+	"github.com/millrace-engine/millrace/internal/sql"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 	"github.com/millrace-engine/millrace/windowing"
@@ -47,12 +46,11 @@ type watched struct {
 }
 
 func watch(t *testing.T) *watched {
-	compiler := program.Compiler{Program: program.Program{Connectors: linked.Registry()}, Stdout: io.Discard}
-	job, err := compiler.Job(&messages.JobSpec{Script: script})
+	compiled, err := sql.Compile("job.sql", script, sql.Config{Registry: linked.Registry()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &watched{New(start), actors.NewLayout(job, &messages.Plan{Job: snapshot.NewJobRecord(8), Parallelism: 2}), start}
+	return &watched{New(start), actors.NewLayout(compiled.Jobs()[0], &messages.Plan{Job: snapshot.NewJobRecord(8), Parallelism: 2}), start}
 }
 
 // run reports once a second. edit is given the progress of a job that reads 100 rows a second, and how long it has run.

@@ -117,8 +117,11 @@ func (d *diagnosis) unpublished() {
 		}
 		counts := d.progress.Tasks[stage.FirstTask]
 		if rows := counts.GetUnpublishedRows(); rows > 0 && stage.Nodes[len(stage.Nodes)-1].Sink.Transactional() {
-			d.find("epoch", Info, i, "The next epoch will publish %s to %s. One is taken every %s; SET 'execution.checkpointing.interval' changes that.",
-				count(rows, "row"), nameOf(stage), d.progress.Layout.Job().EpochInterval)
+			when := fmt.Sprintf("One is taken every %s; SET 'execution.checkpointing.interval' changes that.", d.progress.EpochInterval)
+			if d.progress.EpochInterval == 0 {
+				when = "With no data directory, that comes at the end of input."
+			}
+			d.find("epoch", Info, i, "The next epoch will publish %s to %s. %s", count(rows, "row"), nameOf(stage), when)
 		}
 		if counts.GetCarrying() {
 			d.find("rolling_file", Info, i, "Some output to %s is in files that are still open, or partitions that are not yet committed. "+
