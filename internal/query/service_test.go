@@ -257,7 +257,7 @@ func TestDeadLettersAreListedAndQueried(t *testing.T) {
 	}
 	r.feed(bad[:2999]...)
 	r.awaitQuery("SELECT COUNT(*) FROM dead_letters", "3000")
-	r.feed(bad[2999])
+	r.feed("2024-01-01 00:05:00,a,1,1", bad[2999]) // Alone in its file, it might be a title above a header.
 	r.awaitQuery("SELECT reason, COUNT(*) FROM dead_letters GROUP BY reason", "bad,3000", "late,1")
 	for _, limit := range []int{1, 500, 3001, 5000} {
 		letters, _, err := r.DeadLetters(t.Context(), "j", limit)
