@@ -36,10 +36,15 @@ var (
 	onFlink   = flag.Bool("flink", false, "also run the SQL on Flink, with RocksDB in the same budget")
 )
 
-func main() {
-	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") { // It is its own Millrace, with the Go job compiled in.
+// serveAsMillrace does not return if the arguments are a command. That is how the Go job gets into a Millrace.
+func serveAsMillrace() {
+	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
 		cli.Main(millrace.Program{Jobs: map[string]func(*stream.Job, map[string]string) error{goJob: buildGoJob}})
 	}
+}
+
+func main() {
+	serveAsMillrace()
 	flag.Parse()
 	if err := run(); err != nil {
 		log.Fatal(err)
@@ -76,6 +81,9 @@ func (j job) compare(dir string, keys int, budget uint64) error {
 	tight, err := j.measure(dir, keys, *memory)
 	if err != nil {
 		return err
+	}
+	if !tight.spilled {
+		return errors.New("its state never went to disk")
 	}
 	roomy, peer := "| |", ""
 	if *ample != "none" {

@@ -18,6 +18,7 @@ import (
 type cost struct {
 	flink.Timing
 	peakBytes int64
+	spilled   bool
 }
 
 const stateDir = "state"
@@ -114,6 +115,7 @@ func (p *process) wait(c *cost) error {
 	err := p.Wait()
 	close(p.exited)
 	c.peakBytes = max(c.peakBytes, <-p.peak)
+	c.spilled = c.spilled || strings.Contains(p.messages.String(), "state has outgrown")
 	c.CPUSeconds += (p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Seconds()
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, &p.messages)

@@ -44,10 +44,10 @@ type Operator struct {
 	signalled bool // No rows have come since, so the state can be saved.
 	passed    int64
 
-	unseen    int  // About how much memory the input since the last look at the heap can have taken.
+	unseen    int // About how much memory the input since the last look at the heap can have taken.
+	lookAfter int
 	crowded   bool // Memory is short, and the state should be weighed.
 	weight    int64
-	weighAt   time.Time
 	leftAt    int64 // The weight at which the state last went to disk.
 	returning bool
 }
@@ -87,8 +87,8 @@ func (o *Operator) Push(b *column.Batch) error {
 	}
 	if o.Pool != nil {
 		const rowBytes = 256 // A short row can make a large state.
-		if o.unseen += b.Size() + rowBytes*b.Len; o.unseen > o.Pool.lookBytes() {
-			o.unseen, o.crowded = 0, o.Pool.pressed() && time.Now().After(o.weighAt)
+		if o.unseen += b.Size() + rowBytes*b.Len; o.unseen > o.lookAfter {
+			o.unseen, o.lookAfter, o.crowded = 0, o.Pool.lookBytes(), o.Pool.pressed()
 		}
 	}
 	return o.whole.Push(b)
@@ -130,12 +130,12 @@ func (o *Operator) Next() (*column.Batch, error) {
 // giveWay moves the state to disk, unless it is too small to matter.
 func (o *Operator) giveWay() error {
 	o.crowded = false
-	const idleFactor = 20 // Bounds the share of its time that small state spends being weighed.
 	began, weight := time.Now(), new(scale)
 	o.whole.Save(weight)
 	o.journal = snapshot.Journal{Share: o.Share} // The operator no longer knows what has changed.
-	o.weighAt = time.Now().Add(idleFactor * time.Since(began))
 	if o.setWeight(weight.bytes); o.weight <= o.Pool.slight() {
+		const inputFactor = 8 // Bounds the share of its time that small state spends being weighed.
+		o.lookAfter = max(o.lookAfter, inputFactor*int(o.weight))
 		return nil
 	}
 	whole := o.whole

@@ -128,7 +128,7 @@ func TestStateGoesToDiskAndBackAndGivesTheSameRows(t *testing.T) {
 	for step := range int64(300) {
 		busy, watermark := step/50%2 == 0, 10*step
 		b := rows(random, 3, watermark+1, 20)
-		if tight.heapBytes, tight.weighAt = 0, (time.Time{}); busy {
+		if tight.heapBytes = 0; busy {
 			b, tight.heapBytes = rows(random, 1+random.IntN(100), watermark+1, 300), budget
 		}
 		if step%7 == 3 { // The first row is behind its split's watermark.
