@@ -32,10 +32,9 @@ const look = cm.EditorView.theme({
   ".tok-comment": { color: "var(--muted)" },
 });
 
-/** Left to type over several lines itself, the browser writes style attributes, which the page's policy forbids. */
-function typeOverLines(event, view) {
-  const { doc, selection } = view.state;
-  if (event.inputType !== "insertText" || doc.lineAt(selection.main.from).to >= selection.main.to) return false;
+/** Left to type over a selection itself, the browser writes style attributes, which the page's policy forbids. */
+function typeOver(event, view) {
+  if (event.inputType !== "insertText" || view.state.selection.main.empty) return false;
   view.dispatch(view.state.replaceSelection(event.data), { userEvent: "input.type", scrollIntoView: true });
   return true;
 }
@@ -62,7 +61,7 @@ export class SqlView {
         cm.placeholder(placeholder), cm.EditorView.lineWrapping,
         cm.EditorView.contentAttributes.of({ "aria-label": label }),
         cm.EditorView.updateListener.of((update) => update.docChanged && handlers.current.onValue(update.state.doc.toString())),
-        cm.EditorView.domEventHandlers({ beforeinput: typeOverLines }),
+        cm.EditorView.domEventHandlers({ beforeinput: typeOver }),
         look,
       ],
     });

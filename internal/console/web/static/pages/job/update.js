@@ -13,12 +13,11 @@ const placeholder = "Paste or open the whole new script. Scripts can hold passwo
 
 export function Update({ job, info }) {
   const form = useJobForm({ job, info, placeholder });
-  const [dropState, setDropState] = useState(false);
   const [review, setReview] = useState(null);
   const { run, busy, error } = useAction();
 
   async function tryOut() {
-    const request = { ...form.submission, name: job.name, drop_state: dropState };
+    const request = { ...form.submission, name: job.name };
     setReview({ request, plan: await post(jobPath(job.name, "update"), { ...request, dry_run: true }) });
   }
 
@@ -30,7 +29,6 @@ export function Update({ job, info }) {
       <${Card} title="Settings">
         <div class="body">
           ${form.settings}
-          <${Checkbox} checked=${dropState} onValue=${setDropState}>Allow state that no longer fits to be dropped<//>
           <${Button} type="submit" look="primary" busy=${busy} disabled=${form.isBlank}>Review the update<//>
           <p class="hint">Nothing changes until you have seen what is kept, new and dropped.</p>
         </div>
@@ -41,17 +39,20 @@ export function Update({ job, info }) {
 }
 
 function Review({ job, request, plan, onClose }) {
-  const act = () => post(jobPath(job.name, "update"), request).then(() => go("jobs", job.name));
+  const [mayDrop, setMayDrop] = useState(false);
+  const act = () => post(jobPath(job.name, "update"), { ...request, drop_state: mayDrop }).then(() => go("jobs", job.name));
   const groups = [["Kept", "good", plan.kept], ["New", "info", plan.added], ["Dropped", "error", plan.dropped]];
   const drops = plan.dropped?.length > 0;
   return html`
-    <${Dialog} title="Update ${job.name}?" verb=${drops ? "Drop state and update" : "Update"} look=${drops ? "primary danger" : "primary"} act=${act} onClose=${onClose}>
+    <${Dialog} title="Update ${job.name}?" verb=${drops ? "Drop state and update" : "Update"} look=${drops ? "primary danger" : "primary"}
+      disabled=${drops && !mayDrop} act=${act} onClose=${onClose}>
       ${groups.map(([title, tone, items]) => html`
         <section class="plan">
           <h3><span class="badge ${items?.length ? tone : ""}">${title}</span></h3>
           <ul aria-label=${title}>${items?.length ? items.map((item) => html`<li class="verbatim">${item}</li>`) : html`<li class="muted">Nothing</li>`}</ul>
         </section>
       `)}
+      ${drops && html`<${Checkbox} checked=${mayDrop} onValue=${setMayDrop}>Lose the dropped state. Results will leave out the rows that it stood for.<//>`}
     <//>
   `;
 }
