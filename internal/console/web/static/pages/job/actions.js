@@ -79,7 +79,7 @@ function SavepointDialog({ job, onClose }) {
   return html`
     <${Dialog} title="Take a savepoint of ${job.name}" verb="Save" act=${() => post(jobPath(job.name, "savepoint"), { path, stop })} outcome=${outcome} onClose=${onClose}>
       <p>One archive of its state, from which a job can start anywhere, at any parallelism.</p>
-      <${Field} label="Path" required hint="An absolute path on the node, or an s3:// URL." value=${path} onValue=${setPath} />
+      <${Field} label="Path" required hint="An absolute path on the node, or an s3:// URL. One that ends in / is a folder." value=${path} onValue=${setPath} />
       ${isActive(job) && html`<${Checkbox} checked=${stop} onValue=${setStop}>Stop the job at the savepoint<//>`}
     <//>
   `;
