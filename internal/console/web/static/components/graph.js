@@ -37,8 +37,8 @@ function useWidth(element) {
   return width;
 }
 
-/** Flagged has the severity of the worst finding about each stage, by id. */
-export function StageGraph({ stages, flagged }) {
+/** FlagOf gives the severity of the gravest warning about a stage, if there is one. */
+export function StageGraph({ stages, flagOf }) {
   const graph = useMemo(() => arrange(stages), [JSON.stringify(stages.map((stage) => [stage.id, stage.inputs]))]);
   const [chosen, choose] = useState(null);
   const viewport = useRef();
@@ -55,7 +55,7 @@ export function StageGraph({ stages, flagged }) {
           ${graph.edges().map((edge) => html`<path class="edge ${flowOf(stageOf(edge.v))}" d=${curve(graph, edge)} marker-end="url(#arrow)" />`)}
         </svg>
         ${stages.map((stage) => html`
-          <${Stage} key=${stage.id} stage=${stage} at=${graph.node(stage.id)} tone=${flagged[stage.id]} isChosen=${stage.id === chosen}
+          <${Stage} key=${stage.id} stage=${stage} at=${graph.node(stage.id)} tone=${flagOf(stage)} isChosen=${stage.id === chosen}
             onClick=${() => choose(stage.id === chosen ? null : stage.id)} />
         `)}
       </div>

@@ -11,7 +11,7 @@ const rounded = (n) => whole.format(Number(n.toFixed(Math.abs(n) < 100 ? 1 : 0))
 const orNothing = (format) => (value) => (value == null ? nothing : format(value));
 
 export const count = orNothing(whole.format);
-export const compact = orNothing(short.format);
+export const compact = orNothing((n) => short.format(Math.round(n * 10) / 10));
 export const percent = orNothing((share) => `${Math.round(share * 100)}%`);
 export const clock = orNothing(timeOfDay.format);
 export const moment = orNothing(dateAndTime.format);

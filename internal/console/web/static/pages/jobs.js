@@ -48,7 +48,7 @@ function JobList({ jobs }) {
   const shown = jobs.filter((job) => `${job.name} ${job.state}`.toLowerCase().includes(filter.toLowerCase()));
   const trending = shown.filter(isActive).slice(0, maxTrends);
   const columns = [
-    { title: "Name", look: "wide", cell: (job) => html`<a class="name" href=${link("jobs", job.name)}>${job.name}</a><p class="hint clipped" title=${job.detail}>${job.detail}</p>` },
+    { title: "Name", look: "wide", cell: (job) => html`<a class="name" href=${link("jobs", job.name)}>${job.name}</a><p class="hint clipped" title=${job.detail}>${job.detail.split("\n")[0]}</p>` },
     { title: "Status", cell: (job) => html`<${Badge} state=${job.state} />` },
     { title: "Reading", look: "number", cell: (job) => (trending.includes(job) ? html`<${Trend} name=${job.name} />` : nothing) },
     { title: "Rows read", look: "number", cell: (job) => count(job.rows_read) },

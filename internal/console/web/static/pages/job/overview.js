@@ -1,56 +1,38 @@
 import { html, useMemo, useState } from "../../lib/preact.js";
-import { Workflow } from "../../lib/icons.js";
 import { Chart } from "../../components/chart.js";
-import { Icon, Segments } from "../../components/controls.js";
-import { Empty, Loaded, Notice, toneIcons } from "../../components/feedback.js";
+import { Segments } from "../../components/controls.js";
+import { Loaded } from "../../components/feedback.js";
 import { StageGraph } from "../../components/graph.js";
 import { Card, Stat } from "../../components/layout.js";
 import { jobPath } from "../../core/api.js";
-import { bytes, compact, count, duration, sentence } from "../../core/format.js";
+import { bytes, compact, count, duration } from "../../core/format.js";
 import { latest, useHistory } from "../../core/jobs.js";
 import { usePoll } from "../../core/poll.js";
-
-const severities = ["info", "warning", "error"];
-const bySeverity = (a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity);
+import { Status } from "./status.js";
 
 export function Overview({ job }) {
-  const status = usePoll(jobPath(job.name, "status"));
+  const status = usePoll(jobPath(job.name, "status")).data;
   const graph = usePoll(jobPath(job.name, "graph"));
   const history = useHistory(job.name);
-  const findings = status.data?.findings ?? [];
-  const flagged = Object.fromEntries(findings.filter((f) => f.severity !== "info").sort(bySeverity).map((f) => [f.stage, f.severity]));
+  const flagOf = (stage) => status?.findings?.find((finding) => finding.stage === stage.id && finding.severity !== "info")?.severity;
   return html`
-    <${Status} job=${job} summary=${status.data?.summary ?? (job.detail || job.state)} findings=${findings} />
+    <${Status} job=${job} status=${status} />
     <${Figures} job=${job} now=${latest(job, history.data)} />
-    <${Card} title="Graph" about="Choose a stage to see its steps">
-      <${Loaded} poll=${graph}>
-        ${({ stages }) => stages?.length
-          ? html`<${StageGraph} stages=${stages} flagged=${flagged} />`
-          : html`<${Empty} icon=${Workflow} title="No stage is running" />`}
-      <//>
+    <${Loaded} poll=${graph}>
+      ${({ stages }) => stages.length > 0 && html`
+        <${Card} title="Graph" about="Choose a stage to see its steps"><${StageGraph} stages=${stages} flagOf=${flagOf} /><//>
+      `}
     <//>
-    <${Loaded} poll=${history}>${(points) => html`<${Charts} history=${points} />`}<//>
-  `;
-}
-
-function Status({ job, summary, findings }) {
-  const has = (severity) => findings.some((finding) => finding.severity === severity);
-  const isWell = ["running", "finished"].includes(job.state);
-  const tone = job.state === "failed" || has("error") ? "error" : has("warning") ? "warning" : isWell ? "good" : "info";
-  return html`
-    <${Notice} tone=${tone} title=${sentence(summary)}>
-      <ul class="findings">
-        ${findings.map(({ severity, text }) => html`<li class=${severity}><${Icon} of=${toneIcons[severity]} /><span class="verbatim">${text}</span></li>`)}
-      </ul>
-    <//>
+    ${history.data?.length > 0 && html`<${Charts} history=${history.data} />`}
   `;
 }
 
 function Figures({ job, now }) {
+  const since = job.generation > 1 ? " in this generation" : "";
   return html`
     <dl class="card stats">
-      <${Stat} label="Reading" value=${compact(now?.rows_read_per_second)} unit=${now && "rows/s"} note="${count(job.rows_read)} read" />
-      <${Stat} label="Writing" value=${compact(now?.rows_written_per_second)} unit=${now && "rows/s"} note="${count(job.rows_written)} written" />
+      <${Stat} label="Reading" value=${compact(now?.rows_read_per_second)} unit=${now && "rows/s"} note="${count(job.rows_read)} read${since}" />
+      <${Stat} label="Writing" value=${compact(now?.rows_written_per_second)} unit=${now && "rows/s"} note="${count(job.rows_written)} written${since}" />
       <${Stat} label="Lag" value=${duration(now?.lag_millis)} note="of the watermark" />
       <${Stat} label="State" value=${bytes(job.state_bytes)} note=${job.copies === 1 ? "1 copy" : `${job.copies} copies`} />
       <${Stat} label="Epoch" value=${count(job.epoch)} note="the last committed" />
