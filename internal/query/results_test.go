@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/kafkatest"
 	"github.com/millrace-engine/millrace/internal/postgrestest"
 	"github.com/millrace-engine/millrace/internal/program"
+	"github.com/millrace-engine/millrace/internal/s3test"
 	"github.com/millrace-engine/millrace/internal/spill"
 	"github.com/millrace-engine/millrace/internal/testkit"
 	"github.com/millrace-engine/millrace/messages"
@@ -134,6 +135,14 @@ func TestPostgresResults(t *testing.T) {
 	schema.Exec(`CREATE TABLE sums (k text PRIMARY KEY, n bigint); CREATE TABLE latest (LIKE sums INCLUDING ALL); CREATE TABLE added (LIKE sums)`)
 	table := func(name string) string { return postgrestest.Options(schema.Address, schema.Name, name) }
 	agreeOnSinks(t, table("sums"), table("latest"), table("added"))
+}
+
+func TestResultsInABucket(t *testing.T) {
+	folder := s3test.New(t)
+	running(t, fmt.Sprintf(`SET 'execution.checkpointing.interval' = '100 ms';
+		CREATE TABLE r (%s) WITH ('connector' = 'filesystem', 'path' = '%s', 'format' = 'parquet', 's3.endpoint' = '%s',
+			's3.path-style-access' = 'true', 's3.access-key' = '%s', 's3.secret-key' = '%s');
+		INSERT INTO r SELECT k, v FROM t`, plain, folder.Path("out"), folder.Endpoint, s3test.AccessKey, s3test.SecretKey)).agreeWithBatch("SELECT k, v FROM t")
 }
 
 func agreeOnSinks(t *testing.T, ofSums, ofLatest, ofInserts string) {
