@@ -81,9 +81,10 @@ func leastSteps(tree *syntax.Regexp) int {
 	for _, sub := range tree.Sub {
 		steps += leastSteps(sub)
 	}
-	if tree.Op == syntax.OpLiteral {
+	switch tree.Op {
+	case syntax.OpLiteral:
 		steps = len(tree.Rune)
-	} else if tree.Op == syntax.OpRepeat {
+	case syntax.OpRepeat:
 		steps *= max(tree.Min, tree.Max)
 	}
 	return max(steps, 1)
