@@ -3,6 +3,7 @@
 package state
 
 import (
+	"bytes"
 	"math/bits"
 
 	"github.com/millrace-engine/millrace/internal/column"
@@ -167,12 +168,38 @@ func (t *Table) mismatches(wrong, slots []int32, keys []*column.Vector, rows []i
 			}
 		case plain && stored.Layout == column.Strings:
 			wrong = stringMismatches(wrong, stored, slots, given, rows)
+		case stored.Layout == column.Ints || stored.Layout == column.Strings:
+			wrong = nullableMismatches(wrong, stored, slots, given, rows)
 		default:
 			for i, slot := range slots {
 				if slot >= 0 && column.Compare(stored, int(slot), given, int(rows[i])) != 0 {
 					wrong = append(wrong, int32(i))
 				}
 			}
+		}
+	}
+	return wrong
+}
+
+// nullableMismatches is for a column of integers or text that has NULLs.
+func nullableMismatches(wrong []int32, stored *column.Vector, slots []int32, given *column.Vector, rows []int32) []int32 {
+	if stored.Layout == column.Strings && len(stored.Offsets) > cachedEntries {
+		warmStrings(stored, slots)
+	}
+	for i, slot := range slots {
+		var equal bool
+		switch row := int(rows[i]); {
+		case slot < 0:
+			continue
+		case stored.IsNull(int(slot)) || given.IsNull(row):
+			equal = stored.IsNull(int(slot)) && given.IsNull(row)
+		case stored.Layout == column.Ints:
+			equal = stored.Ints[slot] == given.Ints[row]
+		default:
+			equal = bytes.Equal(stored.Bytes(int(slot)), given.Bytes(row))
+		}
+		if !equal {
+			wrong = append(wrong, int32(i))
 		}
 	}
 	return wrong

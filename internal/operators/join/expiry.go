@@ -105,10 +105,10 @@ func (j *Interval) giveUp(input int) bool {
 }
 
 // sweep frees the rows that have stopped waiting. They harm nothing meanwhile, so it looks for them only before a
-// snapshot and whenever a store has grown severalfold, which spares each row a timer.
+// snapshot, and when a store has grown severalfold or most of it seems to have stopped, which spares each row a timer.
 func (j *Interval) sweep(input int) {
 	store := j.stores[input]
-	if store.Len() < j.sweepAt[input] {
+	if n := store.Len(); n < j.sweepAt[input] && (n < j.sweepAt[input]/2 || store.Notes[untilNote][n*3/4] >= j.watermark) {
 		return
 	}
 	waiting := j.subset[:0]
