@@ -44,7 +44,11 @@ func toPlaces(mode decimal.Rounding) binder {
 			var value decimal.Value
 			switch out.Layout {
 			case column.Floats:
-				out.Floats = append(out.Floats, roundFloat(x.Vector.Floats[x.Row], t, places, mode))
+				rounded, sure := roundClearCase(x.Vector.Floats[x.Row], places)
+				if !sure || mode != decimal.HalfUp || t.Kind != types.KindDouble {
+					rounded = roundFloat(x.Vector.Floats[x.Row], t, places, mode)
+				}
+				out.Floats = append(out.Floats, rounded)
 				return nil
 			case column.Ints:
 				value, ok = roundDecimal(decimal.FromInt(x.Vector.Ints[x.Row]), 0, places, 0, mode)
@@ -64,6 +68,17 @@ func roundDecimal(value decimal.Value, from, places, to int, mode decimal.Roundi
 	places = min(places, from)
 	value, _ = value.Round(from, places, mode) // Dropping digits cannot overflow.
 	return value.Rescale(places, to)
+}
+
+// roundClearCase rounds a DOUBLE that is too far from a half for the error of scaling it to matter.
+func roundClearCase(f float64, places int) (rounded float64, sure bool) {
+	const mostPlaces, largest, margin = 15, 1e12, 0.499
+	if places < 0 || places > mostPlaces {
+		return 0, false
+	}
+	scaled := float64(f * math.Pow10(places))
+	whole := math.RoundToEven(scaled)
+	return whole / math.Pow10(places), whole != 0 && math.Abs(whole) < largest && math.Abs(scaled-whole) < margin
 }
 
 // roundFloat rounds the decimal that a number prints as, so that 2.675 goes up although it is stored as a little less.
