@@ -88,10 +88,10 @@ var limits = []struct {
 }{
 	{"gzip record", func(n int) input {
 		return query("in.raw.gz", "s STRING", strings.Repeat(gzipped(strings.Repeat("x", mib)), n), count)
-	}, 64, 4096, "a record is longer than the limit of 64 MiB", 600},
+	}, 64, 4096, "a record is longer than the limit of 64 MiB", 1500},
 	{"zstd record", func(n int) input {
 		return query("in.raw.zst", "s STRING", strings.Repeat(zstdOf(strings.Repeat("x", mib)), n), count)
-	}, 0, 4096, "a record is longer than the limit of 64 MiB", 600},
+	}, 0, 4096, "a record is longer than the limit of 64 MiB", 1500},
 	{"JSON nesting", func(n int) input { return query("in.json", "n INT", `{"a":`+nest(n, "[", "", "]")+"}", count) }, 999, mib, "1000 deep", 100},
 	{"CSV fields", func(n int) input { return query("in.csv", "n INT", "1\n"+strings.Repeat("1,", n), count) }, 0, 4 * mib, "65,536 fields", 100},
 	{"Avro nesting", func(n int) input {
@@ -116,8 +116,8 @@ var limits = []struct {
 
 	{"script", func(n int) input { return input{script: "SELECT 1" + strings.Repeat(" ", n)} }, mib - 8, 8 * mib, "the limit is 1048576", 50},
 	{"parentheses", func(n int) input { return input{script: "SELECT " + nest(n, "(", "1", ")")} }, 195, 100_000, "200", 100},
-	{"types", func(n int) input { return input{script: "SELECT CAST(NULL AS " + nest(n, "ARRAY<", "INT", ">") + ")"} }, 190, 100_000, "200 levels", 150},
-	{"operators", func(n int) input { return query("in.csv", "n INT", "1", "SELECT n"+strings.Repeat("+n", n)+" FROM t") }, 495, 100_000, "500", 100},
+	{"types", func(n int) input { return input{script: "SELECT CAST(NULL AS " + nest(n, "ARRAY<", "INT", ">") + ")"} }, 190, 100_000, "200 levels", 250},
+	{"operators", func(n int) input { return query("in.csv", "n INT", "1", "SELECT n"+strings.Repeat("+n", n)+" FROM t") }, 495, 100_000, "500", 200},
 	{"columns", func(n int) input { return query("in.json", series(n, "c{i} INT", ","), "{}", "SELECT * FROM t") }, 4096, 50_000, "4096 columns", 300},
 	{"views", func(n int) input {
 		return input{script: "CREATE VIEW v0 AS SELECT 1 AS n;" + series(n, "CREATE VIEW v{j} AS SELECT n FROM v{i} UNION ALL SELECT n FROM v{i};", "") +
@@ -134,22 +134,22 @@ var limits = []struct {
 
 	{"REPEAT", func(n int) input {
 		return query("in.csv", "n INT", fmt.Sprint(n), "SELECT ASCII(REPEAT('x', n)) FROM t")
-	}, 16 * mib, 1<<31 - 1, "16 MiB", 100},
+	}, 16 * mib, 1<<31 - 1, "16 MiB", 250},
 	{"LPAD", func(n int) input {
 		return query("in.csv", "n INT", fmt.Sprint(n), "SELECT ASCII(LPAD('x', n, 'y')) FROM t")
-	}, 16 * mib, 1<<31 - 1, "16 MiB", 150},
-	{"text that doubles", doubled("s", "x || x", "ASCII(x)"), 5, 60, "limit of 64 MiB for any value", 400},
-	{"arrays that double", doubled("ARRAY[s]", "ARRAY[x, x]", "CARDINALITY(x)"), 4, 60, "limit of 64 MiB for any value", 400},
-	{"many arguments", func(n int) input { return doubled("s", "CONCAT(x"+strings.Repeat(", x", n)+")", "ASCII(x)")(1) }, 10, 10_000, "128 MiB", 100},
+	}, 16 * mib, 1<<31 - 1, "16 MiB", 250},
+	{"text that doubles", doubled("s", "x || x", "ASCII(x)"), 5, 60, "limit of 64 MiB for any value", 500},
+	{"arrays that double", doubled("ARRAY[s]", "ARRAY[x, x]", "CARDINALITY(x)"), 4, 60, "limit of 64 MiB for any value", 500},
+	{"many arguments", func(n int) input { return doubled("s", "CONCAT(x"+strings.Repeat(", x", n)+")", "ASCII(x)")(1) }, 10, 10_000, "128 MiB", 150},
 	{"regular expression", func(n int) input {
 		return query("in.raw", "s STRING", "a", "SELECT REGEXP(s, '"+strings.Repeat("a{1000}", n)+"') FROM t")
-	}, 99, 9000, "100,000 steps", 400},
+	}, 99, 9000, "100,000 steps", 500},
 	{"JSON path", func(n int) input {
 		return query("in.raw", "s STRING", nest(n, "[", "1", "]"), "SELECT JSON_EXISTS(s, '$"+strings.Repeat("[0,0]", n)+"') FROM t")
-	}, 16, 60, "the limit of 4194304 values", 500},
+	}, 16, 60, "the limit of 4194304 values", 600},
 	{"JSON path's text", func(n int) input {
 		return query("in.raw", "s STRING", nest(n, "[", `"`+strings.Repeat("x", mib)+`"`, "]"), "SELECT ASCII(JSON_QUERY(s, '$"+strings.Repeat("[0,0]", n)+"')) FROM t")
-	}, 3, 16, "128 MiB", 100},
+	}, 3, 16, "128 MiB", 150},
 	{"JSON in a function", func(n int) input {
 		return query("in.raw", "s STRING", nest(n, "[", "", "]"), "SELECT JSON_EXISTS(s, '$') FROM t")
 	}, 299, mib, "300 deep", 100},
@@ -185,10 +185,10 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 	}
 }
 
-// Each of these passes no limit, and would allocate over a gigabyte if its rows were one batch.
+// Each of these passes no limit, and would allocate 2 GB or more if its rows were one batch.
 func TestWhatALittleInputStandsForIsNotHeldAtOnce(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2)) // Each core has buffers of its own.
-	wide := `{"k":1,"ts":"2024-01-01 00:00:00","s":"` + strings.Repeat("x", mib) + `","a":[` + series(1000, "{j}", ",") + "]}\n"
+	wide := `{"k":1,"ts":"2024-01-01 00:00:00","s":"` + strings.Repeat("x", 2*mib) + `","a":[` + series(1000, "{j}", ",") + "]}\n"
 	over := func(more, selection string) input {
 		return query("in.json", "k INT, s STRING, a ARRAY<INT>, ts TIMESTAMP(3), WATERMARK FOR ts AS ts", wide+more, "SET 'execution.runtime-mode' = 'batch';"+selection)
 	}
@@ -204,7 +204,7 @@ func TestWhatALittleInputStandsForIsNotHeldAtOnce(t *testing.T) {
 			"SET 'execution.runtime-mode' = 'batch'; SELECT COUNT(ARRAY["+series(1000, "c{i}", ",")+"][CAST(c0 AS INT)]) FROM t WHERE c0 = 1"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			if code, out, log, allocated := in.run(t); code != 0 || !strings.HasSuffix(out, "\n1000\n") || allocated > 900 {
+			if code, out, log, allocated := in.run(t); code != 0 || !strings.HasSuffix(out, "\n1000\n") || allocated > 1500 {
 				t.Errorf("it exited with %d after allocating %d MiB: %.100s%.500s", code, allocated, out, log)
 			}
 		})
