@@ -77,7 +77,7 @@ func parquetFile(n int) string {
 
 const count = "SELECT COUNT(*) FROM t"
 
-// Each limit of limits.md, with a size that works and a far larger one that is refused. All that either run allocates,
+// Limits of limits.md, each with a size that works and a far larger one that is refused. All that either run allocates,
 // kept or not, is bounded. The limits on requests and on Kafka's batches are tested beside their servers.
 var limits = []struct {
 	name         string
