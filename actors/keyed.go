@@ -19,6 +19,7 @@ func (p *partition) restoreKeyed(s *step, first operators.Stateful) error {
 		Share:     p.shareOf(s.node),
 		Broadcast: s.node.Broadcast,
 		Ticks:     s.node.Ticks,
+		Batch:     p.job.Batch,
 		Env:       p.envOf(s.node, p.letters),
 		Create:    func(env operators.Env) operators.Stateful { return s.node.Operator(env).(operators.Stateful) },
 		Moved: func(toDisk bool, bytes int64) {

@@ -24,6 +24,7 @@ type Spec struct {
 	snapshot.Share
 	Broadcast []bool // The inputs whose rows have no key, and go to every page.
 	Ticks     bool   // The operator reads the clock on a signal.
+	Batch     bool   // Signals before the end of input say nothing, so one can be made up.
 	Env       operators.Env
 	Create    func(operators.Env) operators.Stateful
 	// Moved is told when the state goes to disk or comes back, and what it weighs.
@@ -121,8 +122,13 @@ func (o *Operator) Next() (*column.Batch, error) {
 		return o.paged.next()
 	}
 	b, err := o.whole.Next()
-	if b == nil && err == nil && o.crowded && o.signalled {
+	switch {
+	case b != nil || err != nil || !o.crowded:
+	case o.signalled:
 		err = o.giveWay()
+	case o.Batch: // A sort before it can give all of its rows with no signal.
+		o.Advance(operators.Signal{Watermark: o.given.Watermark})
+		return o.Next()
 	}
 	return b, err
 }
