@@ -156,3 +156,11 @@ func TestARollbackReachesTheCheckpointFolder(t *testing.T) {
 	f.run(0, "--once")
 	f.wantSums("x=1", "x=2")
 }
+
+func TestAnOverwriteIsNotSaved(t *testing.T) {
+	f := newFolder(t)
+	f.script("", "", "INSERT OVERWRITE sums SELECT k, v FROM t")
+	f.write("in/1.csv", minute(1, "x"))
+	f.run(0, "--data-dir", "state")
+	wantText(t, &testkit.Start(t, f.dir, "savepoint", "job", "saved", "--data-dir", "state").Expect(t, 1).Err, "INSERT OVERWRITE")
+}

@@ -26,7 +26,7 @@ type survey struct {
 }
 
 func (n *Node) survey(ctx context.Context, spec *messages.JobSpec, graph *dataflow.Job) (survey, error) {
-	proofs, clean, err := proveShared(graph)
+	proofs, clean, err := proveShared(sharedPaths(spec, graph))
 	defer clean()
 	if err != nil {
 		return survey{}, graph.Hide(err)

@@ -9,23 +9,34 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/savepoint"
 	"github.com/millrace-engine/millrace/messages"
 )
 
-// proveShared leaves evidence beside each path that a job's tasks may use from any node. The caller must call clean.
-func proveShared(job *dataflow.Job) (proofs []*messages.PathProof, clean func(), err error) {
+// sharedPaths lists those that a job may use from any node.
+func sharedPaths(spec *messages.JobSpec, job *dataflow.Job) (paths []string) {
+	for _, node := range job.Nodes {
+		if onDisk, isOnDisk := node.Table().(connectors.OnDisk); isOnDisk && node.Pin == "" {
+			paths = append(paths, onDisk.Path())
+		}
+	}
+	checkpoints, _ := savepoint.Locate(job.Locator, job.CheckpointDir, spec.Dir) // An error is for the job's start to report.
+	if onDisk, isOnDisk := checkpoints.(connectors.OnDisk); isOnDisk {
+		paths = append(paths, onDisk.Path())
+	}
+	return paths
+}
+
+// proveShared leaves evidence beside each path. The caller must call clean.
+func proveShared(paths []string) (proofs []*messages.PathProof, clean func(), err error) {
 	var made []string
 	clean = func() {
 		for _, witness := range made {
 			_ = os.Remove(witness) // Its name hides it from every reader.
 		}
 	}
-	for _, node := range job.Nodes {
-		onDisk, isOnDisk := node.Table().(connectors.OnDisk)
-		if !isOnDisk || node.Pin != "" {
-			continue
-		}
-		proof, err := prove(onDisk.Path())
+	for _, path := range paths {
+		proof, err := prove(path)
 		if err != nil {
 			return nil, clean, err
 		}

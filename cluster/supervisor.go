@@ -26,9 +26,10 @@ type supervisor struct {
 	first uint64 // The job's first generation, which tells this submission from a later one.
 	graph *dataflow.Job
 	// suspect says that the last generation failed before it had restored its state.
-	suspect bool
-	done    atomic.Bool
-	calls   sync.WaitGroup
+	suspect  bool
+	examined time.Time // When its chunks were last read through for that.
+	done     atomic.Bool
+	calls    sync.WaitGroup
 
 	mutex    sync.Mutex
 	layout   *actors.Layout
@@ -166,7 +167,12 @@ func (s *supervisor) attempt(ctx context.Context, job *messages.Job) actors.Outc
 // takeCheckpoints returns the job as its checkpoint folder has left it. Its own chunks are read through only once they
 // have kept it from starting, so that a failover does not wait for that.
 func (s *supervisor) takeCheckpoints(ctx context.Context, job *messages.Job) (*savepoint.Mirror, *messages.Job, error) {
-	mirror, adopt, err := control.Plane{Runtime: s.node}.Begin(ctx, job, s.graph, s.suspect, s.log)
+	const rest = 10 * time.Second // A job that waits for a node is tried far more often.
+	suspect := s.suspect && time.Since(s.examined) > rest
+	mirror, adopt, err := control.Plane{Runtime: s.node}.Begin(ctx, job, s.graph, suspect, s.log)
+	if suspect {
+		s.examined = time.Now()
+	}
 	if adopt == nil {
 		return mirror, job, err
 	}

@@ -48,7 +48,7 @@ func (s peerServer) Withdraw(ctx context.Context, request *messages.WithdrawRequ
 		s.worker.retire(request.Record.Id, request.Record.Generation)
 	}
 	const keep = math.MaxInt64 // The job's retention applies again once it runs.
-	letters := withdrawnFromDisk{stagedInSnapshot{s.deadLetters(request.Specs[0].Name, keep)}, s.consensus.leading()}
+	letters := s.deadLetters(request.Specs[0].Name, keep)
 	effects, err := control.WithdrawHere(ctx, s.Node, request, letters, func(sink *dataflow.Node) bool { return sink.Pin == s.Name() })
 	return &messages.WithdrawReply{Effects: effects}, err
 }

@@ -84,7 +84,7 @@ func (w *worker) deploy(d *messages.Deployment) error {
 	}
 	layout := actors.NewLayout(job, d.Plan)
 	host := actors.Host{System: w.virtual.ActorSystem, Locate: w.locate, Chunks: newCopies(n, d, layout), Tuning: n.config.Tuning, Taps: &n.taps,
-		Log: n.log.With("job", d.Spec.Name), DeadLetters: stagedInSnapshot{n.deadLetters(d.Spec.Name, job.DeadLetterRetention)}}
+		Log: n.log.With("job", d.Spec.Name), DeadLetters: n.deadLetters(d.Spec.Name, job.DeadLetterRetention)}
 	// A chunk is cut among many partitions here, and each piece is a message, so larger ones pay.
 	host.ChunkBytes = cmp.Or(host.ChunkBytes, 2<<20)
 	host.Workers = cmp.Or(host.Workers, runtime.GOMAXPROCS(0))

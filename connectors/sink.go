@@ -81,3 +81,6 @@ type Overwritable interface {
 	// Overwriting returns a sink for a job that ends, whose rows take the place of those that the table has.
 	Overwriting() (Sink, error)
 }
+
+// Overwriter is such a sink. Until its job ends, its rows are hidden where only that job finds them.
+type Overwriter interface{ Overwrites() }

@@ -49,6 +49,7 @@ func locate(address, dir string, stores []Store) (connectors.Location, error) {
 
 type onDisk string
 
+func (d onDisk) Path() string                         { return string(d) }
 func (d onDisk) String() string                       { return string(d) }
 func (d onDisk) Join(name string) connectors.Location { return onDisk(filepath.Join(string(d), name)) }
 func (d onDisk) Remove(context.Context) error         { return unlessAbsent(os.Remove(string(d))) }

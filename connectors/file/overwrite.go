@@ -31,6 +31,9 @@ func (s localSink) Overwriting() (connectors.Sink, error) {
 
 type overwritingSink struct{ localSink }
 
+// Overwrites implements [connectors.Overwriter].
+func (overwritingSink) Overwrites() {}
+
 // swapPart is the part that says that the new files are all there. No record of a file starts with a zero.
 var swapPart = []byte("\x00swap")
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -122,6 +123,11 @@ func inheritance(request connectors.WriteRequest) ([]*messages.FilePart, []*mess
 		if carry.Part != nil && len(carry.Rows) == 0 {
 			committed = append(committed, carry.Part)
 		}
+	}
+	// These can come from a savepoint, which anyone can have made.
+	if slices.ContainsFunc(committed, func(part *messages.FilePart) bool { return !filepath.IsLocal(part.Name) }) ||
+		slices.ContainsFunc(carried, func(carry *messages.FileCarry) bool { return !filepath.IsLocal(carry.Partition + completeName) }) {
+		return nil, nil, connectors.Permanent{Err: errors.New("the job's saved state names a file outside the table's folder")}
 	}
 	return committed, carried, nil
 }

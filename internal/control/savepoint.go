@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/savepoint"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
@@ -29,6 +30,11 @@ func (p Plane) Savepoint(ctx context.Context, name, address string, locator conn
 	if err != nil {
 		return Savepoint{}, err
 	}
+	if job.Withdrawal != nil {
+		return Savepoint{}, Refusal(catalog.ErrWithdrawing, name, nil)
+	} else if graph, err := p.Compile(job.Spec); err == nil && slices.ContainsFunc(graph.Nodes, overwrites) {
+		return Savepoint{}, Conflict("job %s has an INSERT OVERWRITE, which no other job could finish", name)
+	}
 	place, err := savepoint.Locate(locator, address, job.Spec.Dir)
 	if err != nil {
 		return Savepoint{}, Invalid("%w", err)
@@ -45,6 +51,11 @@ func (p Plane) Savepoint(ctx context.Context, name, address string, locator conn
 		return Savepoint{}, err
 	}
 	return p.save(ctx, name, record, target)
+}
+
+func overwrites(node *dataflow.Node) bool {
+	_, is := node.Sink.(connectors.Overwriter)
+	return is
 }
 
 func (p Plane) stopWithSavepoint(ctx context.Context, job *messages.Job, target savepoint.Target) (saved Savepoint, err error) {

@@ -35,14 +35,25 @@ type deadLetterFolder struct {
 }
 
 func (f deadLetterFolder) Open(ctx context.Context, request connectors.WriteRequest) (connectors.Writer, error) {
-	w := &deadLetterWriter{deadLetterFolder: f, generation: request.Generation, open: func() (connectors.Writer, error) { return f.Sink.Open(ctx, request) }}
-	if _, err := os.Stat(f.dir); err != nil && len(request.Unpublished) == 0 {
-		return w, nil
+	unpublished := request.Unpublished
+	request.Unpublished = nil
+	disk := &deadLetterWriter{deadLetterFolder: f, open: func() (connectors.Writer, error) { return f.Sink.Open(ctx, request) }}
+	if _, err := os.Stat(f.dir); err == nil {
+		if err := disk.ensureOpen(); err != nil {
+			return nil, err
+		}
 	}
-	return w, w.ensureOpen()
+	if request.Transient {
+		return disk, nil
+	}
+	w := &stagedInSnapshot{disk: disk, author: file.Author{Job: request.JobID, Sink: request.Sink, Generation: request.Generation}}
+	if err := w.Publish(unpublished); err != nil {
+		return nil, errors.Join(err, w.Close(true))
+	}
+	return w, nil
 }
 
-// Withdraw implements [connectors.Withdrawer].
+// Withdraw implements [connectors.Withdrawer]. An epoch that a job goes back to has been published.
 func (f deadLetterFolder) Withdraw(ctx context.Context, request connectors.WithdrawRequest) (string, error) {
 	if _, err := os.Stat(f.dir); err != nil {
 		return "", nil
@@ -51,20 +62,11 @@ func (f deadLetterFolder) Withdraw(ctx context.Context, request connectors.Withd
 	return strings.Replace(what, " ./", " "+f.dir+"/", 1), err
 }
 
-// Bookmark implements [connectors.Bookmarker].
-func (w *deadLetterWriter) Bookmark() []byte {
-	if w.Writer == nil {
-		return file.BookmarkAfter(w.generation, 0)
-	}
-	return w.Writer.(connectors.Bookmarker).Bookmark()
-}
-
 type deadLetterWriter struct {
 	deadLetterFolder
 	connectors.Writer // Nil until it is needed.
 	open              func() (connectors.Writer, error)
 	sweptAt           time.Time
-	generation        uint64
 }
 
 func (w *deadLetterWriter) ensureOpen() error {

@@ -38,7 +38,10 @@ func NewTarget(ctx context.Context, address string, place connectors.Location) (
 		return Target{}, errors.Join(errTaken(place), found.Close())
 	}
 	names, err := place.List(ctx)
-	info, _ := os.Stat(place.String())
+	var info os.FileInfo
+	if onDisk, isOnDisk := place.(connectors.OnDisk); isOnDisk {
+		info, _ = os.Stat(onDisk.Path())
+	}
 	return Target{place, len(names) > 0 || info != nil && info.IsDir() || strings.TrimRight(address, `/\`) != address}, err
 }
 

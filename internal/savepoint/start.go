@@ -228,6 +228,9 @@ func (s Start) load(ctx context.Context, a *archive) (*messages.JobRecord, error
 	if err := s.Fits(record); err != nil {
 		return nil, refuse("%s does not fit: %w", s.Savepoint, err)
 	}
+	if _, _, err := Inspect(ctx, a.file); err != nil { // Nothing would delete the chunks of a job that never starts.
+		return nil, err
+	}
 	into := importer{chunks: s.Chunks(record.Id)}
 	if err := a.eachChunk(ctx, func(chunk snapshot.Chunk) error { return into.add(ctx, chunk) }); err != nil {
 		return nil, err

@@ -109,20 +109,29 @@ func readLiving(section Section) (*column.Batch, error) {
 	})
 }
 
+// Seen is a set of saved numbers. Its size follows how many there are, and not how large a savepoint says that they are.
+type Seen map[int64]uint64
+
+// First adds a number, and reports whether it was new.
+func (s Seen) First(number int64) bool {
+	word, bit := s[number>>6], uint64(1)<<(number&63)
+	s[number>>6] = word | bit
+	return word&bit == 0
+}
+
 // EachLiving reads a section whose rows are of numbered items. It gives load the newest row of each item, unless that
 // deletes it.
 func EachLiving(section Section, items func(*column.Batch) []int64, load func(b *column.Batch, rows []int32) error) error {
-	var seen column.Bitmap
+	seen := Seen{}
 	for b, err := range section.Batches {
 		if err != nil {
 			return err
 		}
 		var rows []int32
 		for row, item := range items(b) {
-			if !seen.Has(int(item)) && b.Change(row) != column.Delete {
+			if seen.First(item) && b.Change(row) != column.Delete {
 				rows = append(rows, int32(row))
 			}
-			seen.Add(int(item))
 		}
 		if err := load(b, rows); err != nil {
 			return err

@@ -59,7 +59,7 @@ func (s *Store) SavedWidth(saved *column.Batch) int {
 // have been saved with more notes, which are dropped, or with fewer.
 func (s *Store) Restore(section state.Section) error {
 	all := newContents(s.shape)
-	var seen column.Bitmap
+	seen := state.Seen{}
 	var rows []int32
 	for b, err := range section.Batches {
 		if err != nil {
@@ -68,10 +68,9 @@ func (s *Store) Restore(section state.Section) error {
 		saved := contents{b, all.width}
 		rows = rows[:0]
 		for row, id := range saved.id().Ints {
-			if !seen.Has(int(id)) && status(saved.status().Ints[row]) != free {
+			if seen.First(id) && status(saved.status().Ints[row]) != free {
 				rows = append(rows, int32(row))
 			}
-			seen.Add(int(id))
 		}
 		all.Len += len(rows)
 		for i, v := range all.Columns {
