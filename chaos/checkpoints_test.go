@@ -95,3 +95,11 @@ func TestASurvivorThatWasBehindRecoversFromTheCheckpointFolder(t *testing.T) {
 	tr.awaitProgress()
 	tr.finish()
 }
+
+// restartFromSavepoint leaves the sinks to a job that they have never heard of.
+func (tr *trial) restartFromSavepoint() {
+	tr.awaitWhole()
+	path := filepath.Join(tr.t.TempDir(), "saved")
+	tr.insist("is there already", "savepoint", jobName, path, "--stop")
+	tr.submit(jobName, append(tr.args(true), "--from-savepoint", path))
+}

@@ -44,6 +44,7 @@ func processFaults() []fault {
 		{"kill-all", (*trial).killAll},
 		{"pause", (*trial).pause},
 		{"rescale", (*trial).rescale},
+		{"savepoint", (*trial).restartFromSavepoint},
 	}
 	for _, point := range slices.Concat(epochPoints, startPoints) {
 		faults = append(faults, fault{"kill-" + point, func(tr *trial) { tr.killAt(point) }},

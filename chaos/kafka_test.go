@@ -187,5 +187,6 @@ func TestKafkaToKafkaSurvivesFaults(t *testing.T) {
 	tr.endure(len(w.faults()), w.faults())
 	onlyInFiles := regexp.MustCompile(`-after-(fence|inherit)$`)
 	tr.endure(*faultCount, append(w.faults(), slices.DeleteFunc(processFaults(), func(f fault) bool { return onlyInFiles.MatchString(f.name) })...))
+	tr.endure(1, matching(`^savepoint$`, processFaults()))
 	tr.finish()
 }

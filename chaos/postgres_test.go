@@ -93,5 +93,6 @@ func TestKafkaToPostgresSurvivesFaults(t *testing.T) {
 	onlyInFiles := regexp.MustCompile(`-after-(fence|inherit)$`)
 	tr.endure(*faultCount, slices.Concat(w.faults(), matching(`^(restart-broker|kill-in-transaction)$`, w.topics.faults()),
 		slices.DeleteFunc(processFaults(), func(f fault) bool { return onlyInFiles.MatchString(f.name) })))
+	tr.endure(1, matching(`^savepoint$`, processFaults()))
 	tr.finish()
 }

@@ -91,5 +91,6 @@ func TestFilesToS3SurviveFaults(t *testing.T) {
 	pack := append(matching(`^(freeze-before-publish|kill-after-commit)$`, processFaults()), serverFaults[0])
 	tr.endure(len(pack), pack)
 	tr.endure(*faultCount, append(processFaults(), serverFaults...))
+	tr.endure(1, matching(`^savepoint$`, processFaults()))
 	tr.finish()
 }
