@@ -42,3 +42,9 @@ func (t *terminal) config(format string, init initScript) sql.Config {
 			return table.Columns, table.Partitions, table.Options, err
 		}}
 }
+
+// inferFiles lets the queries that a server runs name files.
+func inferFiles(path string) ([]types.Field, []string, map[string]string, error) {
+	table, err := infer.Files(path)
+	return table.Columns, table.Partitions, table.Options, err
+}

@@ -56,6 +56,6 @@ func askDirectory(ctx context.Context, p program.Program, dir string, screen *te
 	}
 	process.Stopped = true
 	api, client := console.Direct()
-	defer serve(api, console.Service{Runtime: process, Program: p, Log: options.Log})()
+	defer serve(api, console.Service{Runtime: process, Program: p, Infer: inferFiles, Log: options.Log})()
 	return action(remote{Client: client, terminal: screen, stopped: true})
 }

@@ -192,7 +192,7 @@ func (f *runFlags) serve() (stop func(), err error) {
 		return nil, adviseOnPort(err, "choose another with --http")
 	}
 	f.Log.Info("the console is at " + api.URL)
-	return serve(api, console.Service{Runtime: f.Process, Program: f.program, Log: f.Log}), nil
+	return serve(api, console.Service{Runtime: f.Process, Program: f.program, Infer: inferFiles, Log: f.Log}), nil
 }
 
 // runSteps runs the script's jobs one after another.

@@ -77,6 +77,7 @@ func scheme(secret *cluster.Secret) string {
 type Service struct {
 	Runtime query.Runtime // A [cluster.Node], or one process.
 	Program program.Program
+	Infer   query.Infer
 	Log     *slog.Logger
 }
 
@@ -85,6 +86,7 @@ func (s *Server) Serve(service Service) error {
 	e := endpoints{Plane: control.Plane{Runtime: service.Runtime}, program: service.Program, build: sync.OnceValues(service.Program.Version), url: s.URL}
 	e.node, _ = service.Runtime.(*cluster.Node)
 	e.queries = query.NewService(service.Runtime, service.Program)
+	e.queries.Infer = service.Infer
 	defer e.queries.Close()
 	s.http.Handler = s.guard.protect(http.MaxBytesHandler(e.routes(), maxBodyBytes))
 	s.http.MaxHeaderBytes, s.http.ReadHeaderTimeout, s.http.IdleTimeout = maxHeaderBytes, headerTimeout, requestTimeout

@@ -11,7 +11,6 @@ import (
 
 	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/connectors"
-	"github.com/millrace-engine/millrace/connectors/infer"
 	"github.com/millrace-engine/millrace/internal/passive"
 	"github.com/millrace-engine/millrace/internal/sql"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
@@ -88,14 +87,16 @@ func (s *Service) compile(request Request, v *view, a *answer) (only sql.Step, n
 }
 
 func (s *Service) config(request Request, a *answer) sql.Config {
-	return s.program.Configure(sql.Config{Stdout: io.Discard, Stderr: io.Discard, Dir: request.Dir, Zone: time.UTC, Results: a.sink,
-		Infer: func(path string) ([]types.Field, []string, map[string]string, error) {
+	config := s.program.Configure(sql.Config{Stdout: io.Discard, Stderr: io.Discard, Dir: request.Dir, Zone: time.UTC, Results: a.sink})
+	if s.Infer != nil {
+		config.Infer = func(path string) ([]types.Field, []string, map[string]string, error) {
 			if !filepath.IsAbs(path) && !strings.Contains(path, ":") {
 				path = filepath.Join(request.Dir, path)
 			}
-			table, err := infer.Files(path)
-			return table.Columns, table.Partitions, table.Options, err
-		}})
+			return s.Infer(path)
+		}
+	}
+	return config
 }
 
 // session starts a session that has the tables of a view, unless that is nil.

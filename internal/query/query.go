@@ -34,8 +34,13 @@ type Runtime interface {
 	DeadLetters(ctx context.Context, job *messages.Job, newest int, take deadletter.Take) (silent []string, err error)
 }
 
+// Infer lets a query name a file, as [sql.Config.Infer] does. It can be nil, since it links every format that it knows.
+type Infer = func(path string) (columns []types.Field, partitionedBy []string, options map[string]string, err error)
+
 // Service serves one process's share of queries. It does nothing until it is asked.
 type Service struct {
+	Infer Infer
+
 	runtime Runtime
 	program program.Program
 	// memoryBytes is what the indexes can take together. Queries share half as much for reading ahead.
