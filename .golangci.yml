@@ -38,7 +38,8 @@ linters:
             - { pkg: github.com/millrace-engine/millrace/snapshot, desc: "cores do no I/O" }
             - { pkg: github.com/millrace-engine/millrace/internal/dataflow, desc: "the job graph is built from the cores" }
         below-the-runtime:
-          files: ["**/internal/**", "**/connectors/**", "**/snapshot/**", "!**/internal/engine/**", "!**/internal/bridge/**", "!**/internal/query/**", "!**/internal/sqltest/**", "!$test"]
+          files: ["**/internal/**", "**/connectors/**", "**/snapshot/**", "!**/internal/engine/**", "!**/internal/bridge/**", "!**/internal/query/**",
+            "!**/internal/control/**", "!**/internal/monitor/**", "!**/internal/sqltest/**", "!$test"]
           deny:
             - { pkg: github.com/millrace-engine/millrace/actors, desc: "the runtime drives these packages" }
             - { pkg: github.com/millrace-engine/millrace/cli, desc: "the command line is the top" }
