@@ -159,7 +159,9 @@ func adviseOnPort(err error, advice string) error {
 // attend serves the API until the node is dismissed, or ctx ends and the node has drained.
 func (f *nodeFlags) attend(ctx context.Context, node *cluster.Node, api *console.Server) error {
 	broken, log := make(chan error, 1), f.Log
-	go func() { broken <- api.Serve(console.Service{Runtime: node, Program: f.program, Infer: inferFiles, Log: log}) }()
+	go func() {
+		broken <- api.Serve(console.Service{Runtime: node, Program: f.program, Infer: inferFiles, Log: log})
+	}()
 	var idle trimmer
 	for wasAlone, ticks := false, time.Tick(time.Second/4); ; {
 		select {
