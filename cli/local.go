@@ -53,7 +53,7 @@ func localCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&c.dataDir, "data-dir", filepath.Join(defaultDataDir, "local"), "where the nodes keep their data and logs")
 	flags.IntVar(&c.port, "port", 7946, "the first of nine ports that the nodes use among themselves")
-	flags.IntVar(&c.httpPort, "http-port", 8081, "the first of three ports for the HTTP API")
+	flags.IntVar(&c.httpPort, "http-port", 8081, "the first of three ports for the console and the HTTP API")
 	c.secretFile.addTo(flags)
 	return command
 }
@@ -179,7 +179,11 @@ func (c *localCluster) introduce() {
 	for node, process := range c.nodes {
 		c.say("  %s  pid %d  API %s  log %s", localNodeName(node), process.Process.Pid, loopback(c.httpPort+node), c.logPath(node))
 	}
-	c.say("\nIn another terminal, try:\n")
+	scheme := "http"
+	if c.secretFile != "" {
+		scheme = "https"
+	}
+	c.say("\nOpen the console at %s://%s, or in another terminal try:\n", scheme, loopback(c.httpPort))
 	if server := loopback(c.httpPort); server != console.DefaultAddress {
 		c.say("  export MILLRACE_SERVER=%s", server)
 	}

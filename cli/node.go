@@ -67,7 +67,7 @@ func nodeCommand(p program.Program) *cobra.Command {
 	flags.StringVar(&f.Name, "name", "", "the node's name, unique in the cluster (default: from its random id)")
 	flags.StringVar(&f.Bind, "bind", cluster.DefaultBind, "`HOST:PORT` for other nodes; the two ports after it are used too")
 	flags.StringVar(&f.Advertise, "advertise", "", "the `HOST` that other nodes reach this one at (default: that of --bind)")
-	flags.StringVar(&f.http, "http", console.DefaultAddress, "`HOST:PORT` of the HTTP API")
+	flags.StringVar(&f.http, "http", console.DefaultAddress, "`HOST:PORT` of the console and the HTTP API")
 	flags.StringSliceVar(&f.Join, "join", nil, "the --bind addresses of other nodes, as `HOST:PORT,...`")
 	flags.IntVar(&f.Expect, "expect", 0, "how many nodes found the cluster together")
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` that is logged: debug, info, warn or error")
