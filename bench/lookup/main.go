@@ -1,6 +1,6 @@
 // Lookup times lookups by key through HTTP, while a job that has a million keys runs and commits epochs. Requests fall
 // due at a fixed rate and are timed from then, so a stall counts against all that it delays. It checks every answer.
-// docs/results.md has the figures.
+// docs/results.md describes it.
 //
 //	go run ./bench/lookup [-nodes 3]
 package main
