@@ -81,7 +81,7 @@ func readFile(path string, last int, take func([]byte) error) error {
 			return err
 		}
 		rest, err := reader.ReadBytes('\n')
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
 		if err := take(append(piece, rest...)); err != nil {
