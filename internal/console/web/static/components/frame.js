@@ -50,7 +50,7 @@ export function Unreachable({ nodes = [] }) {
         <p>
           What you see may be out of date. The console keeps trying.
           ${others.length > 0 && " Or open it on "}
-          ${others.map((node, i) => html`${i > 0 && " or "}<${NodeLink} node=${node}>${node.name}<//>`)}
+          ${others.map((node, i) => html`${i > 0 && " or "}<${NodeLink} node=${node}>${node.name}<//>`)}${others.length > 0 && "."}
         </p>
       <//>
     </div>
