@@ -82,17 +82,12 @@ func (s *site) ask(code int, args ...string) *testkit.Process {
 	return s.start(append(args, "--server", s.api)...).Expect(s, code)
 }
 
-// epochAfter waits for an epoch that has read a file, and returns its number.
-func (s *site) epochAfter(file string) (number string) {
+// awaitEpochAfter waits for an epoch that has read a file.
+func (s *site) awaitEpochAfter(file string) {
 	testkit.Eventually(s, "an epoch after "+file, func() bool {
 		epochs := testkit.Rows[console.Epoch](s, s.ask(0, "epochs", "job", "--format", "json").Out.String())
-		if len(epochs) == 0 || !slices.ContainsFunc(epochs[0].Offsets, func(o console.Offset) bool { return strings.HasSuffix(o.Split, file) }) {
-			return false
-		}
-		number = fmt.Sprint(epochs[0].Epoch)
-		return true
+		return len(epochs) > 0 && slices.ContainsFunc(epochs[0].Offsets, func(o console.Offset) bool { return strings.HasSuffix(o.Split, file) })
 	})
-	return number
 }
 
 // lastEpochBefore returns the last retained epoch that had not read a file.
@@ -200,7 +195,7 @@ func TestABadBinaryIsRolledBack(t *testing.T) {
 // keepsItsSum checks that each refused update leaves a job as it was, and that its sum of a goes on past the other.
 func (s *site) keepsItsSum(refused [][]string, accepted []string, want ...string) {
 	s.write("in/1.csv", "2026-01-01 00:00:01,a,1\n2026-01-01 00:00:02,a,2\n")
-	s.epochAfter("1.csv")
+	s.awaitEpochAfter("1.csv")
 	generation := func() uint64 {
 		return testkit.Rows[console.Job](s, s.ask(0, "jobs", "job", "--format", "json").Out.String())[0].Generation
 	}

@@ -64,7 +64,7 @@ func TestASinkWithUnpublishedRowsCannotBeRemoved(t *testing.T) {
 	s.script(watched, rolling, "INSERT INTO sums SELECT k, v FROM t")
 	s.write("in/1.csv", minute(1, "x"))
 	s.boot(s.binary)
-	s.epochAfter("1.csv")
+	s.awaitEpochAfter("1.csv")
 	s.running[0].Kill()
 	script := testkit.ReadFile(t, filepath.Join(s.dir, "job.sql"))
 	moved := strings.Replace(script, "'out'", "'moved'", 1)

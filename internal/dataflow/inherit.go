@@ -135,7 +135,7 @@ func (e *estate) renew(n *Node, s *Saved, feeders []*Node) Fate {
 	restated := n.follows(feeders) && canRestate(feeders, e.unread)
 	afresh := ifElse(restated && slices.ContainsFunc(feeders, func(feeder *Node) bool { return !e.unread(feeder) }), Rebuilt, New)
 	switch {
-	case n.Sink != nil && s != nil && n.Sink.Mode() == connectors.Changelog && !(restated && wantsLedger(n.Sink)):
+	case n.Sink != nil && s != nil && n.Sink.Mode() == connectors.Changelog && (!restated || !wantsLedger(n.Sink)):
 		return ifElse(restated, Rebuilt, Kept) // It shows changes as they happen, and holds no table.
 	case n.Sink != nil:
 		return ifElse(s == nil, afresh, Lost)
