@@ -1,6 +1,8 @@
 package operators
 
 import (
+	"slices"
+
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/types"
 	"github.com/millrace-engine/millrace/windowing"
@@ -55,8 +57,14 @@ func (a *AssignSlices) Push(b *column.Batch) error {
 	firsts, lasts := column.Resize(a.firsts.Ints, b.Len), column.Resize(a.lasts.Ints, b.Len)
 	a.firsts.Ints, a.lasts.Ints = firsts, lasts
 	careful, plain := b.HasOrigins() || times.MayHaveNulls() || a.slice.Empty(), a.Local || a.Clock.Zone == nil
+	runs, tabulated := 0, false
 	for row, millis := range times.Ints {
 		if !plain || !a.span.Contains(millis) {
+			if runs++; plain && !times.MayHaveNulls() && !tabulated && isJumbled(runs, row) {
+				if tabulated = true; a.tabulate(times.Ints[row:], firsts[row:], lasts[row:]) {
+					break
+				}
+			}
 			a.sliceOf(millis)
 			careful = careful || a.slice.Empty()
 		}
@@ -68,6 +76,27 @@ func (a *AssignSlices) Push(b *column.Batch) error {
 		return a.dropClosed(b, times)
 	}
 	return nil
+}
+
+// tabulate finds the slices of jumbled times from a table of each step that they span. It reports false, having done
+// nothing, unless those are few, and each is one slice whose windows are all open.
+func (a *AssignSlices) tabulate(times, firsts, lasts []int64) bool {
+	var table [256]windowing.Slice
+	_, span := a.Slice(slices.Min(times))
+	latest := slices.Max(times)
+	for i, start := 0, span.StartMillis; start <= latest; i, start = i+1, start+a.StepMillis {
+		slice, step := a.Slice(start)
+		whole := step == windowing.Span{StartMillis: start, EndMillis: start + a.StepMillis}
+		if i == len(table) || !whole || slice.Empty() || windowing.Closed(slice.FirstEndMillis, a.local) {
+			return false
+		}
+		table[i] = slice
+	}
+	for row, millis := range times {
+		slice := &table[uint64(millis-span.StartMillis)/uint64(a.StepMillis)]
+		firsts[row], lasts[row] = slice.FirstEndMillis, slice.LastEndMillis
+	}
+	return true
 }
 
 func (a *AssignSlices) dropClosed(b *column.Batch, times *column.Vector) error {

@@ -20,6 +20,7 @@ type openSlices struct {
 	byFirst  windowing.Timers[*slice]
 	spare    []*slice
 	touched  []*slice
+	recent   [1 << recentBits]*slice // Some of those, by a hash of their bounds.
 	hashes   []uint64
 }
 
@@ -35,32 +36,64 @@ func boundsOf(b *column.Batch, row int) windowing.Slice {
 
 // add aggregates rows that have been through [AssignSlices].
 func (o *openSlices) add(b *column.Batch) error {
-	firsts, lasts := b.Columns[len(b.Columns)-2].Ints, b.Columns[len(b.Columns)-1].Ints
-	var current, previous *slice // Rows near a boundary go back and forth between two slices.
-	for row := 0; row < b.Len; {
-		bounds := boundsOf(b, row)
-		if current, previous = previous, current; current == nil || current.Slice != bounds {
-			current = o.get(bounds)
-		}
-		rows := current.rows
-		if len(rows) == 0 {
-			o.touched = append(o.touched, current)
-		}
-		for ; row < b.Len && firsts[row] == bounds.FirstEndMillis && lasts[row] == bounds.LastEndMillis; row++ {
-			rows = append(rows, int32(row))
-		}
-		current.rows = rows
-	}
+	o.dealRows(b, o.dealRuns(b))
 	o.hashes = column.Hash(o.hashes, b.Columns[:len(o.grouping.Keys)], b.Len)
 	for _, s := range o.touched {
 		if err := s.Add(b, s.Locate(b, o.hashes, s.rows), s.rows); err != nil {
 			return err
 		}
-		s.rows = s.rows[:0]
+		s.rows, o.recent[placeOf(s.Slice)] = s.rows[:0], nil
 	}
 	clear(o.touched)
 	o.touched = o.touched[:0]
 	return nil
+}
+
+// dealRuns gives rows to their slices for as long as they come in long runs, and returns the first that it did not.
+func (o *openSlices) dealRuns(b *column.Batch) (row int) {
+	firsts, lasts := b.Columns[len(b.Columns)-2].Ints, b.Columns[len(b.Columns)-1].Ints
+	for runs := 0; row < b.Len && !isJumbled(runs, row); runs++ {
+		bounds := boundsOf(b, row)
+		s := o.touch(bounds)
+		rows := s.rows
+		for ; row < b.Len && firsts[row] == bounds.FirstEndMillis && lasts[row] == bounds.LastEndMillis; row++ {
+			rows = append(rows, int32(row))
+		}
+		s.rows = rows
+	}
+	return row
+}
+
+// isJumbled reports whether rows go back and forth between slices so often that it costs less to expect no runs.
+func isJumbled(runs, rows int) bool { return runs > 64+rows/8 }
+
+func (o *openSlices) dealRows(b *column.Batch, first int) {
+	firsts, lasts := b.Columns[len(b.Columns)-2].Ints, b.Columns[len(b.Columns)-1].Ints
+	for row := first; row < b.Len; row++ {
+		bounds := windowing.Slice{FirstEndMillis: firsts[row], LastEndMillis: lasts[row]}
+		s := o.recent[placeOf(bounds)]
+		if s == nil || s.Slice != bounds {
+			s = o.touch(bounds)
+		}
+		s.rows = append(s.rows, int32(row))
+	}
+}
+
+const recentBits = 6
+
+func placeOf(bounds windowing.Slice) uint64 {
+	return uint64(bounds.FirstEndMillis+3*bounds.LastEndMillis) * 0x9e3779b97f4a7c15 >> (64 - recentBits)
+}
+
+// touch returns a slice that is about to be given a row of the batch in hand.
+func (o *openSlices) touch(bounds windowing.Slice) *slice {
+	s := &o.recent[placeOf(bounds)]
+	if *s == nil || (*s).Slice != bounds {
+		if *s = o.get(bounds); len((*s).rows) == 0 {
+			o.touched = append(o.touched, *s)
+		}
+	}
+	return *s
 }
 
 func (o *openSlices) get(bounds windowing.Slice) *slice {

@@ -28,6 +28,9 @@ type Table struct {
 // cachedEntries is about how many keys stay in a core's own cache.
 const cachedEntries = 1 << 16
 
+// stride is how many rows are inserted at a time.
+const stride = 256
+
 // entry is the high half of a key's hash, then its slot plus 1. Zero is vacant.
 type entry uint64
 
@@ -51,7 +54,8 @@ func (t *Table) Reset() {
 	for _, key := range t.Keys {
 		key.Reset()
 	}
-	if needed := 8 << bits.Len(uint(t.size)); needed < len(t.index)/4 {
+	// However few the keys, Insert wants room for a stride of new ones.
+	if needed := max(8<<bits.Len(uint(t.size)), 2*stride); needed < len(t.index)/4 {
 		t.index = nil
 		t.reindex(needed)
 	}
@@ -63,7 +67,6 @@ func (t *Table) Reset() {
 // is [column.Hash] of keys.
 func (t *Table) Insert(slots []int32, keys []*column.Vector, hashes []uint64, rows []int32) []int32 {
 	slots, t.fresh = column.Resize(slots, len(rows)), t.fresh[:0]
-	const stride = 256
 	for first := 0; first < len(rows); first += stride {
 		end := min(first+stride, len(rows))
 		t.reserve(end - first)
