@@ -24,10 +24,8 @@ type network struct {
 
 // isolate makes the fleet's nodes run in namespaces.
 func (f *fleet) isolate() *fleet {
-	if lack := lackForNamespaces(); lack != "" && os.Getenv("CI") != "" {
-		f.t.Fatal("network faults need " + lack)
-	} else if lack != "" {
-		f.t.Skip("network faults need " + lack)
+	if lack := lackForNamespaces(); lack != "" {
+		testkit.Lack(f.t, "network faults need "+lack)
 	}
 	w := &network{t: f.t, prefix: filepath.Base(f.dir) + "-", secret: filepath.Join(f.dir, "secret")}
 	must(f.t, os.WriteFile(w.secret, []byte(testkit.Run(f.t, f.dir, "secret").Out.String()), 0o600))

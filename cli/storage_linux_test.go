@@ -62,10 +62,8 @@ func (f folder) check(err error) {
 
 func need(t *testing.T, what string, err error) {
 	t.Helper()
-	if err != nil && os.Getenv("CI") != "" {
-		t.Fatalf("this needs %s: %v", what, err)
-	} else if err != nil {
-		t.Skipf("this needs %s: %v", what, err)
+	if err != nil {
+		testkit.Lack(t, fmt.Sprintf("this needs %s: %v", what, err))
 	}
 }
 

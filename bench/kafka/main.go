@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	brokers = flag.String("brokers", os.Getenv(kafkatest.Variable), "where Kafka is; topics are made there, and deleted")
+	brokers = flag.String("brokers", os.Getenv(kafkatest.Server.Variable()), "where Kafka is; topics are made there, and deleted")
 	rows    = flag.Int("rows", 4_000_000, "how many events there are")
 	runs    = flag.Int("runs", 3, "how often each engine runs the job; the median is reported")
 	both    = flag.Bool("flink", false, "run Flink too; $FLINK_JARS must name its Kafka connector")

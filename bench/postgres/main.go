@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	address = flag.String("server", os.Getenv(postgrestest.Variable), "the server that .ci/servers/postgres runs; a schema is made there, and dropped")
+	address = flag.String("server", os.Getenv(postgrestest.Server.Variable()), "the server that .ci/servers/postgres runs; a schema is made there, and dropped")
 	rows    = flag.Int("rows", 2_000_000, "how many rows there are")
 	runs    = flag.Int("runs", 5, "how often each writes them; the median is reported")
 	limit   = flag.Float64("limit", 2, "fail if the job takes more than so many times as long as COPY")

@@ -16,7 +16,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(kafkatest.Variable) == "" {
+	if os.Getenv(kafkatest.Server.Variable()) == "" {
 		m.Run()
 		return
 	}

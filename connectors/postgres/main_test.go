@@ -16,7 +16,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(postgrestest.Variable) == "" {
+	if os.Getenv(postgrestest.Server.Variable()) == "" {
 		m.Run()
 		return
 	}

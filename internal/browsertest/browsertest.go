@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -20,6 +19,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/millrace-engine/millrace/internal/testkit"
 )
 
 // patience only keeps a broken test from hanging.
@@ -39,10 +40,8 @@ type Tab struct {
 func Open(t testing.TB, origins ...string) *Tab {
 	t.Helper()
 	path, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") != "" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("there is no chromium on PATH")
+	if err != nil {
+		testkit.Lack(t, "there is no chromium on PATH")
 	}
 	// A test's cluster has a certificate authority of its own. As root, chromedp adds --no-sandbox.
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.IgnoreCertErrors, chromedp.DisableGPU,

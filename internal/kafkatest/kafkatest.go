@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"maps"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -18,8 +17,8 @@ import (
 	"github.com/millrace-engine/millrace/internal/testkit"
 )
 
-// Variable is the environment variable that has the broker's address.
-const Variable = "MILLRACE_KAFKA"
+// Server is the broker that tests share.
+const Server testkit.Server = "kafka"
 
 // Broker is a test's connection to Kafka.
 type Broker struct {
@@ -32,14 +31,7 @@ type Broker struct {
 // Connect skips the test if there is no broker, or fails it in CI.
 func Connect(t testing.TB) *Broker {
 	t.Helper()
-	const missing = `there is no Kafka to test with; start one with: eval "$(.ci/servers/kafka start)"`
-	address := os.Getenv(Variable)
-	if address == "" && os.Getenv("CI") != "" {
-		t.Fatal(missing)
-	} else if address == "" {
-		t.Skip(missing)
-	}
-	return At(t, address)
+	return At(t, Server.Address(t))
 }
 
 // At connects to the broker at an address.

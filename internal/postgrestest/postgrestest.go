@@ -5,18 +5,16 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/millrace-engine/millrace/internal/testkit"
 )
 
-// Variable names the environment variable that has the server's address.
-const Variable = "MILLRACE_POSTGRES"
+// Server is the one that tests share.
+const Server testkit.Server = "postgres"
 
 // The server's superuser.
 const (
@@ -34,14 +32,7 @@ type Schema struct {
 // Connect returns a new schema, or skips the test if there is no server.
 func Connect(t testing.TB) *Schema {
 	t.Helper()
-	const missing = `there is no Postgres to test with; start one with: eval "$(.ci/servers/postgres start)"`
-	address := os.Getenv(Variable)
-	if address == "" && os.Getenv("CI") != "" {
-		t.Fatal(missing)
-	} else if address == "" {
-		t.Skip(missing)
-	}
-	return at(t, address)
+	return at(t, Server.Address(t))
 }
 
 func at(t testing.TB, address string) *Schema {
@@ -58,21 +49,11 @@ func at(t testing.TB, address string) *Schema {
 // Own starts a server that one test has to itself, with settings for its script, and returns a way to crash it.
 func Own(t testing.TB, port int, env ...string) (_ *Schema, restart func()) {
 	t.Helper()
-	Connect(t) // Where there is one server, there can be another.
-	_, here, _, _ := runtime.Caller(0)
-	control := func(verb string) {
-		command := exec.Command(filepath.Join(filepath.Dir(here), "../../.ci/servers/postgres"), verb)
-		command.Env = append(append(os.Environ(), fmt.Sprint("POSTGRES_PORT=", port)), env...)
-		if output, err := command.CombinedOutput(); err != nil {
-			t.Fatalf("cannot %s Postgres: %v\n%s", verb, err, output)
-		}
-	}
-	t.Cleanup(func() { control("stop") })
-	control("start")
+	crash := Server.StartOwn(t, port, env...)
 	s := at(t, fmt.Sprint("127.0.0.1:", port))
 	return s, func() {
 		_ = s.conn.Close(context.Background()) // It is about to be cut anyway.
-		control("restart")
+		crash()
 	}
 }
 

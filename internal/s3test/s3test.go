@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/millrace-engine/millrace/internal/testkit"
 )
 
 // The server's one user.
@@ -25,8 +23,8 @@ const (
 )
 
 const (
-	variable = "MILLRACE_S3"
-	bucket   = "tests"
+	server testkit.Server = "s3"
+	bucket                = "tests"
 )
 
 // Folder is a test's own part of a bucket. Names are relative to it, and any error fails the test.
@@ -41,35 +39,14 @@ type Folder struct {
 // New returns an empty folder. With no server it skips the test, or in CI fails it.
 func New(t testing.TB) *Folder {
 	t.Helper()
-	return at(t, endpoint(t))
+	return at(t, server.Address(t))
 }
 
 // OnOwnServer is like New, but starts a server that the test can restart.
 func OnOwnServer(t testing.TB, port int) (_ *Folder, restart func()) {
 	t.Helper()
-	endpoint(t) // Where there is one server, there can be another.
-	_, here, _, _ := runtime.Caller(0)
-	control := func(verb string) {
-		script := exec.Command(filepath.Join(here, "../../../.ci/servers/s3"), verb)
-		script.Env = append(os.Environ(), fmt.Sprint("S3_PORT=", port))
-		if output, err := script.CombinedOutput(); err != nil {
-			t.Fatalf("cannot %s SeaweedFS: %v\n%s", verb, err, output)
-		}
-	}
-	t.Cleanup(func() { control("stop") })
-	control("start")
-	return at(t, fmt.Sprint("http://127.0.0.1:", port)), func() { control("restart") }
-}
-
-func endpoint(t testing.TB) string {
-	t.Helper()
-	address := os.Getenv(variable)
-	if lack := variable + " is not set; see .ci/servers/s3"; address == "" && os.Getenv("CI") != "" {
-		t.Fatal(lack)
-	} else if address == "" {
-		t.Skip(lack)
-	}
-	return address
+	restart = server.StartOwn(t, port)
+	return at(t, fmt.Sprint("http://127.0.0.1:", port)), restart
 }
 
 func at(t testing.TB, endpoint string) *Folder {

@@ -1,4 +1,4 @@
-// Package testkit helps tests drive the real millrace binary.
+// Package testkit helps tests drive the real millrace binary, and find the real servers and tools that they need.
 package testkit
 
 import (
