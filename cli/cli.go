@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-engine/millrace"
+	"github.com/millrace-engine/millrace/internal/linked"
 	"github.com/millrace-engine/millrace/internal/program"
 )
 
@@ -38,7 +39,7 @@ func Execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func withBuiltIns(own millrace.Program) program.Program {
-	own.Connectors = own.Connectors.With(Registry())
+	own.Connectors = own.Connectors.With(linked.Registry())
 	return program.Program(own)
 }
 

@@ -8,13 +8,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/connectors/stdio"
-	"github.com/millrace-engine/millrace/internal/linked"
 )
-
-// Registry returns every connector and format that the command line has.
-func Registry() connectors.Registry { return linked.Registry() }
 
 // readScript returns the text of a script file, or of standard input for "-".
 func readScript(path string, stdin io.Reader) (string, error) {

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/millrace-engine/millrace/cli"
+	"github.com/millrace-engine/millrace/internal/linked"
 	"github.com/millrace-engine/millrace/internal/sql"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/sql/parser"
@@ -47,7 +47,7 @@ func loadQuery(name string) (query, error) {
 	if err != nil {
 		return query{}, fmt.Errorf("there is no query %q; they are q0 to q%d", name, queryCount-1)
 	}
-	session, err := sql.NewSession(sql.Config{Registry: cli.Registry(), InitName: "tables.sql", Init: declarations})
+	session, err := sql.NewSession(sql.Config{Registry: linked.Registry(), InitName: "tables.sql", Init: declarations})
 	if err != nil {
 		return query{}, err
 	}

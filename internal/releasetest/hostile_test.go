@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/millrace-engine/millrace/cli"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/linked"
 	"github.com/millrace-engine/millrace/internal/operators"
 	compiled "github.com/millrace-engine/millrace/internal/program"
 	"github.com/millrace-engine/millrace/internal/savepoint"
@@ -46,7 +46,7 @@ type sample struct {
 }
 
 func samples(t testing.TB) (all []sample) {
-	compiler := compiled.Compiler{Program: compiled.Program{Jobs: program.Jobs, Connectors: cli.Registry()}, Stdout: io.Discard, Stderr: io.Discard}
+	compiler := compiled.Compiler{Program: compiled.Program{Jobs: program.Jobs, Connectors: linked.Registry()}, Stdout: io.Discard, Stderr: io.Discard}
 	for _, spec := range []*messages.JobSpec{{Name: "job", Script: testkit.ReadFile(t, "testdata/job.sql")}, {Name: "typed", GoJob: "typed"}} {
 		chunks, path := memory{}, filepath.Join(unpack(t, fixture(snapshot.FormatVersion, spec.Name+"-process")), "saved.savepoint")
 		record := must(savepoint.Start{Own: new(messages.JobRecord), Savepoint: must(savepoint.Locate(nil, path, "")), Log: slog.New(slog.DiscardHandler),

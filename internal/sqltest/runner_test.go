@@ -17,11 +17,11 @@ import (
 	"time"
 
 	"github.com/millrace-engine/millrace/actors"
-	"github.com/millrace-engine/millrace/cli"
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/connectors/json"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/engine"
+	"github.com/millrace-engine/millrace/internal/linked"
 	"github.com/millrace-engine/millrace/internal/spill"
 	"github.com/millrace-engine/millrace/internal/sql"
 	"github.com/millrace-engine/millrace/internal/types"
@@ -101,7 +101,7 @@ func (r *run) execute(script string) (err error) {
 }
 
 func (r *run) attempt(text string, options engine.Options, interrupt bool) (finished bool, err error) {
-	script, err := sql.Compile("job.sql", text, sql.Config{Registry: cli.Registry(), Dir: r.dir, Stdout: io.Discard, Stderr: io.Discard,
+	script, err := sql.Compile("job.sql", text, sql.Config{Registry: linked.Registry(), Dir: r.dir, Stdout: io.Discard, Stderr: io.Discard,
 		Results: func(columns []types.Field, _, _ bool, zone *time.Location) connectors.Sink {
 			return &recorder{run: r, encoder: json.Display(columns, zone)(&r.changelog)}
 		}})
