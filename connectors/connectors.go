@@ -1,5 +1,22 @@
 // Package connectors defines what the engine asks of outside systems and of data formats. Each system and each
-// format has a folder below this one, and states its delivery guarantee there. Start at [Connector].
+// format has a folder below this one, and states its delivery guarantee there.
+//
+// # Using one
+//
+// Functions such as file.Read and kafka.Write return an [Input] or an [Output] for packages stream and frame. SQL finds
+// connectors and formats by name, in a [Registry].
+//
+// # Writing one
+//
+// A [Connector] makes a [Source] or a [Sink] of a declared [Table], and a [Format] makes decoders and encoders. Rows
+// pass in a [Batch]. Both can be written in any module: the examples are a whole source, sink and format.
+//
+// A Source opens a [Reader], which lists each [Split]. A split is read a [Chunk] at a time, in order, and its chunks are
+// decoded in parallel. The engine saves the position after each chunk with the job's state, and gives it back on a restart.
+//
+// A Sink opens a [Writer], which stages its rows at each epoch, and publishes them once that has committed.
+//
+// The other interfaces, such as [Checker], [Searchable] and [Withdrawer], are optional. Each names what can implement it.
 package connectors
 
 import (
@@ -7,8 +24,6 @@ import (
 	"errors"
 	"io"
 	"time"
-
-	"github.com/millrace-engine/millrace/internal/types"
 )
 
 // Connector reads or writes one kind of system. Its functions check the table's options and do no I/O, so that a
@@ -25,15 +40,15 @@ type Connector struct {
 // Metadata is something that a system knows of each record, apart from its content.
 type Metadata struct {
 	Key      string
-	Type     types.Type // The engine casts between this and the type of the column.
+	Type     Type // The engine casts between this and the type of the column.
 	Writable bool
 }
 
 // Table is a declared table, as its connector and format see it.
 type Table struct {
 	Name    string
-	Columns []types.Field // The stored columns: computed ones are the engine's business.
-	NotNull []int         // The places in Columns of those that are NOT NULL.
+	Columns []Field // The stored columns: computed ones are the engine's business.
+	NotNull []int   // The places in Columns of those that are NOT NULL.
 	// PrimaryKey is the places in Columns of the declared key, if there is one.
 	PrimaryKey []int
 	// Partitions names the columns of PARTITIONED BY. A connector that would store them apart must do so, or refuse.

@@ -3,8 +3,6 @@ package connectors
 import (
 	"errors"
 	"io"
-
-	"github.com/millrace-engine/millrace/internal/column"
 )
 
 // MaxRecordBytes is the longest record that a text format reads.
@@ -43,7 +41,7 @@ type TextDecoder interface {
 	Frame(data []byte) int
 	// Decode reads data, which Frame measured or which ends the input, into an empty batch and empty spans.
 	// An error means that the whole input is misread, and stops the job whatever its options.
-	Decode(data []byte, into *column.Batch, spans *Spans) error
+	Decode(data []byte, into *Batch, spans *Spans) error
 }
 
 // Span is where a record lies in a chunk, without its terminator.
@@ -73,7 +71,7 @@ type RowReader interface {
 	Rows() int64
 	// Read fills an empty batch from the next rows, at most limit, and returns how many it consumed: 0 at the end.
 	// Those that do not fit their columns' types are left out and listed, with Line counted from the file's start.
-	Read(into *column.Batch, limit int) (consumed int, bad []BadRecord, err error)
+	Read(into *Batch, limit int) (consumed int, bad []BadRecord, err error)
 }
 
 // NewEncoder starts one output, such as a file.
@@ -81,7 +79,7 @@ type NewEncoder func(io.Writer) Encoder
 
 // Encoder writes one output. A text format has written every row by the time Encode returns.
 type Encoder interface {
-	Encode(rows *column.Batch) error
+	Encode(rows *Batch) error
 	// Close ends the output, and leaves the writer open.
 	Close() error
 }

@@ -46,7 +46,7 @@ type NewMessageDecoder func(columns []int) MessageDecoder
 type MessageDecoder interface {
 	// DecodeMessages fills an empty batch and empty spans, and may rewrite the messages. A message can give any
 	// number of rows, and the span of each starts inside it. An error stops the job whatever its options.
-	DecodeMessages(messages *Messages, into *column.Batch, spans *Spans) error
+	DecodeMessages(messages *Messages, into *Batch, spans *Spans) error
 }
 
 // NewMessageEncoder starts one writer's encoder.
@@ -55,5 +55,5 @@ type NewMessageEncoder func() MessageEncoder
 // MessageEncoder belongs to one goroutine.
 type MessageEncoder interface {
 	// EncodeMessages adds one message for each row.
-	EncodeMessages(rows *column.Batch, into *Messages) error
+	EncodeMessages(rows *Batch, into *Messages) error
 }

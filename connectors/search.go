@@ -1,11 +1,6 @@
 package connectors
 
-import (
-	"context"
-
-	"github.com/millrace-engine/millrace/internal/column"
-	"github.com/millrace-engine/millrace/internal/types"
-)
+import "context"
 
 // Searchable is a [Source] that can be asked for the rows with some keys, so that a lookup join need not read it whole.
 type Searchable interface {
@@ -16,15 +11,15 @@ type Searchable interface {
 
 // FindRequest says what a [Finder] will be asked.
 type FindRequest struct {
-	Columns  []int        // The stored columns to decode, in rising order.
-	Keys     []int        // The stored columns to search by.
-	KeyTypes []types.Type // Of the values that are searched for. Each is its column's type, or a wider one.
+	Columns  []int  // The stored columns to decode, in rising order.
+	Keys     []int  // The stored columns to search by.
+	KeyTypes []Type // Of the values that are searched for. Each is its column's type, or a wider one.
 }
 
 // Finder is safe for concurrent use.
 type Finder interface {
 	// Find returns, once each, the rows that have any of some distinct keys. An error that a restart may cure wraps
 	// [ErrUnreachable].
-	Find(keys []*column.Vector) (Chunk, error)
+	Find(keys []*Vector) (Chunk, error)
 	Close()
 }

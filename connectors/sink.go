@@ -1,10 +1,6 @@
 package connectors
 
-import (
-	"context"
-
-	"github.com/millrace-engine/millrace/internal/column"
-)
+import "context"
 
 // Sink is a table that can be written.
 type Sink interface {
@@ -41,7 +37,7 @@ type WriteRequest struct {
 // Writer takes one generation's output. Calls to it never overlap.
 type Writer interface {
 	// Write takes flat rows, which it must not keep.
-	Write(rows *column.Batch) error
+	Write(rows *Batch) error
 	// Stage makes the rows written since the last call durable but unseen, and describes them as parts. The parts
 	// are kept in the epoch's snapshot.
 	Stage(epoch uint64) (parts [][]byte, err error)

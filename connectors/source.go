@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
-
-	"github.com/millrace-engine/millrace/internal/column"
 )
 
 // Source is a table that can be read.
@@ -50,7 +48,7 @@ type ReadRequest struct {
 	Vet func(Chunk) error
 	// Wants, if set, reports whether the job can use rows that have some known values: one row for each of Columns, or
 	// nil for a column whose value is not known. Only the goroutine that polls can call it.
-	Wants func(known []*column.Vector) bool
+	Wants func(known []*Vector) bool
 	// Owns says which splits this reader's task will read. It ignores any other that is listed.
 	Owns func(splitID string) bool
 	Log  *slog.Logger
@@ -125,7 +123,7 @@ const (
 // Chunk is some whole records. Chunks of one split are decoded at the same time by different goroutines.
 type Chunk interface {
 	// Decode fills an empty batch, which has the requested columns, and lists the records that it left out.
-	Decode(into *column.Batch) ([]BadRecord, error)
+	Decode(into *Batch) ([]BadRecord, error)
 	// Origin names a decoded row. Asking for rows in rising order is cheap.
 	Origin(row int) Origin
 	// Release gives back the chunk's memory, and with it the Record of each Origin.

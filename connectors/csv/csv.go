@@ -1,5 +1,7 @@
 // Package csv reads and writes delimited text, with the options and meaning of Flink's csv format. It also recognises
 // a header, and the ways in which spreadsheets save a file. Start at [Format].
+//
+// The other names here serve the command line, and are not a stable API.
 package csv
 
 import (
@@ -37,7 +39,7 @@ func Format() connectors.Format {
 
 // Display returns the encoder for standard output. It writes a header, shows instants in zone and nested values as
 // a cast to STRING would, and starts with an _op column if the rows are updating.
-func Display(columns []types.Field, zone *time.Location, updating bool) connectors.NewEncoder {
+func Display(columns []connectors.Field, zone *time.Location, updating bool) connectors.NewEncoder {
 	f := &format{
 		columns: columns, dialect: dialect{delimiter: ",", quote: '"'}, header: "true",
 		style: cell.Style{Display: zone}, updating: updating,

@@ -1,5 +1,7 @@
 // Package infer works out a table from files alone, for SELECT * FROM 'clicks.json'. It looks only at the first
 // records of text, and so sets the option that has the format refuse a later one that does not fit. Start at [Files].
+//
+// It serves the command line, and is not a stable API.
 package infer
 
 import (
@@ -31,7 +33,7 @@ const (
 
 // Table is what CREATE TABLE would have said.
 type Table struct {
-	Columns    []types.Field
+	Columns    []connectors.Field
 	Partitions []string // The columns that are in the names of folders.
 	Options    map[string]string
 	Doubt      string // A guess that the user should hear of, if there was one.

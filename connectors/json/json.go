@@ -1,5 +1,7 @@
 // Package json reads and writes JSON Lines, with the options and meaning of Flink's json format. It also reads an
 // array of objects, and objects that span lines. Start at [Format].
+//
+// The other names here serve the command line and other formats, and are not a stable API.
 package json
 
 import (
@@ -38,7 +40,7 @@ func Format() connectors.Format {
 
 // Display returns the encoder for standard output. It shows instants in zone, and has an _op member in each row that
 // is not a plain insert.
-func Display(columns []types.Field, zone *time.Location) connectors.NewEncoder {
+func Display(columns []connectors.Field, zone *time.Location) connectors.NewEncoder {
 	f := &format{columns: columns, style: cell.Style{Display: zone}, nullKeys: "LITERAL", nullKey: "null"}
 	return f.newEncoder
 }

@@ -9,7 +9,7 @@ import (
 
 // Presence tells a missing key from a null, as the last field of a ROW that is read within an array. It has a byte
 // for each of the other fields, which is 0 if the object did not have its key. Elsewhere it means nothing.
-var Presence = types.Field{Name: "\x00presence", Type: types.Bytes}
+var Presence = connectors.Field{Name: "\x00presence", Type: types.Bytes}
 
 // Messages is JSON for the formats that wrap a table's rows in messages of their own.
 type Messages struct{ options format }
@@ -31,7 +31,7 @@ func (m *Messages) of(fields []types.Field) *format {
 }
 
 // Begin is that of a [connectors.TextFormat] that decodes the given members of each message.
-func (m *Messages) Begin(head []byte, whole bool, fields []types.Field) (connectors.TextDecoder, int, error) {
+func (m *Messages) Begin(head []byte, whole bool, fields []connectors.Field) (connectors.TextDecoder, int, error) {
 	return m.of(fields).Begin(head, whole, placesOf(fields))
 }
 
@@ -44,16 +44,16 @@ func placesOf(fields []types.Field) []int {
 }
 
 // MessageDecoder decodes the given members of messages that come apart from one another.
-func (m *Messages) MessageDecoder(fields []types.Field) connectors.MessageDecoder {
+func (m *Messages) MessageDecoder(fields []connectors.Field) connectors.MessageDecoder {
 	return m.of(fields).newMessageDecoder(placesOf(fields))
 }
 
 // MessageEncoder writes such messages.
-func (m *Messages) MessageEncoder(fields []types.Field) connectors.MessageEncoder {
+func (m *Messages) MessageEncoder(fields []connectors.Field) connectors.MessageEncoder {
 	return m.of(fields).newMessageEncoder()
 }
 
 // Encoder starts an output of messages with the given members.
-func (m *Messages) Encoder(out io.Writer, fields []types.Field) connectors.Encoder {
+func (m *Messages) Encoder(out io.Writer, fields []connectors.Field) connectors.Encoder {
 	return m.of(fields).newEncoder(out)
 }

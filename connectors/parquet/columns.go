@@ -9,12 +9,13 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
 // Columns returns the columns of a file, each with the type that holds all its values. One that can only be NULL has
 // the type [types.Null].
-func Columns(source io.ReaderAt, size int64) ([]types.Field, error) {
+func Columns(source io.ReaderAt, size int64) ([]connectors.Field, error) {
 	f, err := openFile(source, size)
 	if err != nil {
 		return nil, err

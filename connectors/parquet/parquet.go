@@ -1,10 +1,10 @@
 // Package parquet reads and writes Apache Parquet files. Start at [Format].
-//
+package parquet
+
 // Reading is in layers: pages (pages.go, codecs.go) are decoded into levels and raw values (chunk.go, values.go),
 // which are converted to their declared types (convert.go) and assembled into vectors (assemble.go). Only the
 // format's metadata and bit unpacking come from parquet-go, because its readers box each value and trust the sizes
 // that a file states. Writing takes vectors apart (shred.go) and leaves the rest to parquet-go.
-package parquet
 
 import (
 	"time"
