@@ -1,6 +1,8 @@
 // Package actors runs a job on protoactor-go. Sources, partitions and sinks are tasks that pass batches, watermarks
 // and barriers over channels bounded by credits, and a coordinator takes them through epochs. The package does not
 // care where an actor runs: a [Host] says that. Start at [Generation].
+//
+// This is a part of the engine, and not a stable API: applications run jobs with packages millrace, stream and frame.
 package actors
 
 import (

@@ -38,8 +38,8 @@ func (l *lines) take() (taken []*messages.Line) {
 	return taken
 }
 
-// NewLine returns a line of bounded length, which protobuf can carry.
-func NewLine(at time.Time, level, text string) *messages.Line {
+// newLine returns a line of bounded length, which protobuf can carry.
+func newLine(at time.Time, level, text string) *messages.Line {
 	if len(text) > maxLineBytes {
 		text = text[:maxLineBytes] + "…"
 	}
@@ -62,7 +62,7 @@ func (h lineHandler) Handle(_ context.Context, record slog.Record) error {
 	for attr := range record.Attrs {
 		text += "; " + attr.String()
 	}
-	h(NewLine(record.Time, strings.ToLower(record.Level.String()), text))
+	h(newLine(record.Time, strings.ToLower(record.Level.String()), text))
 	return nil
 }
 
@@ -76,14 +76,14 @@ func (e *excerpt) note(g *Generation, b *column.Batch) {
 	const rowsAPoll = 100
 	row := 0
 	for ; row < b.Len && e.kept < rowsAPoll; row, e.kept = row+1, e.kept+1 {
-		g.lines.add(NewLine(time.Now(), "", fmt.Sprintf("%s[%s]", b.Change(row), describeRow(b.Columns, row, g.job.Zone))))
+		g.lines.add(newLine(time.Now(), "", fmt.Sprintf("%s[%s]", b.Change(row), describeRow(b.Columns, row, g.job.Zone))))
 	}
 	e.skipped += uint64(b.Len - row)
 }
 
 func (e *excerpt) restart(g *Generation) {
 	if e.skipped > 0 {
-		g.lines.add(NewLine(time.Now(), "", fmt.Sprintf("… and %d more", e.skipped)))
+		g.lines.add(newLine(time.Now(), "", fmt.Sprintf("… and %d more", e.skipped)))
 	}
 	*e = excerpt{}
 }

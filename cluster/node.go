@@ -2,6 +2,8 @@
 // failures; a Raft catalog decides which generation of each job is current and which epochs have committed; the
 // catalog's leader places each job's tasks, which are virtual actors, and coordinates them; and every snapshot is kept
 // on two nodes. Start at [Start].
+//
+// This is a part of the engine, and not a stable API: applications start a node with millrace.StartNode.
 package cluster
 
 import (

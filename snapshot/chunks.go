@@ -1,5 +1,7 @@
 // Package snapshot makes a job's state durable. A [Journal] turns an operator's state into chunks, a [Store] keeps
 // those in Badger, and a [Protocol] decides when an epoch starts, commits and is published.
+//
+// This is a part of the engine, and not a stable API: applications choose a data directory, and take savepoints.
 package snapshot
 
 import (

@@ -56,7 +56,7 @@ func checkTables(settings badger.Options) error {
 func checkTable(data []byte, id uint64) (err error) {
 	defer func() {
 		if recover() != nil || err != nil {
-			err = ErrDamaged
+			err = errDamaged
 		}
 	}()
 	opened, err := table.OpenInMemoryTable(data, id, &table.Options{ChkMode: options.OnBlockRead})

@@ -95,7 +95,7 @@ func (r Records) LoadRecord(name string, record proto.Message) error {
 	} else if err != nil {
 		return err
 	}
-	if err = Unseal(data, record); errors.Is(err, ErrDamaged) {
+	if err = Unseal(data, record); errors.Is(err, errDamaged) {
 		return fmt.Errorf("reading %s: %w. %s", r.path(name), err, damageAdvice)
 	} else if err != nil {
 		return fmt.Errorf("reading %s: %w", r.path(name), err)
@@ -149,8 +149,8 @@ func Seal(record proto.Message) ([]byte, error) {
 	return proto.Marshal(&messages.Sealed{FormatVersion: FormatVersion, Record: data, Checksum: xxh3.Hash(data)})
 }
 
-// ErrDamaged is for stored bytes that are not those which were written.
-var ErrDamaged = errors.New("it is damaged: it does not match its checksum")
+// errDamaged is for stored bytes that are not those which were written.
+var errDamaged = errors.New("it is damaged: it does not match its checksum")
 
 // Unseal decodes what Seal gave. The version comes first, since a later one may have another kind of checksum.
 func Unseal(data []byte, record proto.Message) error {
@@ -159,7 +159,7 @@ func Unseal(data []byte, record proto.Message) error {
 	case err == nil && sealed.FormatVersion > FormatVersion:
 		return fmt.Errorf("it has format version %d, and this release reads up to %d; use a newer Millrace", sealed.FormatVersion, FormatVersion)
 	case err != nil || sealed.FormatVersion == 0 || sealed.Checksum != xxh3.Hash(sealed.Record):
-		return ErrDamaged
+		return errDamaged
 	}
 	return proto.Unmarshal(sealed.Record, record)
 }

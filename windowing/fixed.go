@@ -1,6 +1,9 @@
 // Package windowing is the arithmetic of event time: which windows a row is in, when they close, how sessions merge
 // and how watermarks combine. It reads no clock and holds no rows: callers pass time in, as milliseconds since 1970.
-// Start at [Tumbling].
+//
+// A job chooses its windows with [Tumbling], [Sliding], [Cumulating], [Session], [Count] or [Global], and when they give
+// results with the methods of [Policy]. Each result names its [Span]. A trigger of your own is given a [Moment], and
+// returns an [Action]. The other types are what the engine's operators keep time with, and are not a stable API.
 package windowing
 
 import (

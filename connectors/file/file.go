@@ -1,6 +1,9 @@
 // Package file is the 'filesystem' connector. Its source reads a file, a folder or a glob, once or as they change,
 // and can resume from any position. Its sink is exactly once: rows are staged out of sight, and shown when their epoch
 // commits. What is inside a file is the business of its format, and how to reach a bucket that of a [Store].
+//
+// Start at [Read], [Watch] and [Write] for Go jobs, or [Connector] for SQL. The other names here serve package s3 and
+// the engine, and are not a stable API.
 package file
 
 import (

@@ -62,7 +62,7 @@ func (s *publishedSource) isLater(path string, v version) bool {
 		return v.size != kept
 	}
 	return !s.atLeastOnce && slices.ContainsFunc(s.upTo, func(reach connectors.Reach) bool {
-		return Author{Job: reach.JobID, Sink: reach.Sink}.Later(name, reach.Published)
+		return Author{Job: reach.JobID, Sink: reach.Sink}.later(name, reach.Published)
 	})
 }
 

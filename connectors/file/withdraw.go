@@ -64,8 +64,8 @@ func lastBegun(epoch connectors.Published) *messages.FilePart {
 	return mark
 }
 
-// Later reports whether a file was begun after an epoch, by this sink or, in a later generation, by any of the job's.
-func (a Author) Later(name string, epoch connectors.Published) bool {
+// later reports whether a file was begun after an epoch, by this sink or, in a later generation, by any of the job's.
+func (a Author) later(name string, epoch connectors.Published) bool {
 	mark := lastBegun(epoch)
 	if a.AfterGeneration(name, mark.Generation) {
 		return true
@@ -151,7 +151,7 @@ func (w *withdrawal) plan() (err error) {
 		switch folder, base := path.Split(name); {
 		case slices.ContainsFunc(strings.Split(folder, "/"), func(step string) bool { return step != "" && !isPartition(step) }):
 			delete(w.sizes, name)
-		case logged[name], w.author.Later(name, w.epoch) && strings.Contains(base, "."+w.format.Name):
+		case logged[name], w.author.later(name, w.epoch) && strings.Contains(base, "."+w.format.Name):
 			w.later[name], emptied[folder] = size, true
 		case !isHidden(base):
 			kept[folder] = true

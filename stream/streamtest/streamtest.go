@@ -2,6 +2,14 @@
 // watermark or the clock, and checks what comes out; each call returns when all of its effects have happened. The
 // steps run in the engine's own operators, over two partitions, and a restart goes through their real snapshots.
 //
+//	h := streamtest.New(t, countWords)
+//	h.Send(1*time.Second, "mill race")
+//	h.Restart()
+//	h.Send(2*time.Second, "Mill")
+//	h.Advance(5 * time.Second)
+//	first := streamtest.Span(0, 5*time.Second)
+//	h.Want(streamtest.Final(first, "mill", int64(2)), streamtest.Final(first, "race", int64(1)))
+//
 // Times are counted from 1970, where the clock starts. Start at [New], or at [NewRig] for several inputs or outputs.
 package streamtest
 
