@@ -138,7 +138,9 @@ func TestStore(t *testing.T) {
 	}
 }
 
-func fixture(version any, name string) string { return fmt.Sprintf("testdata/format-%v-%s.zip", version, name) }
+func fixture(version any, name string) string {
+	return fmt.Sprintf("testdata/format-%v-%s.zip", version, name)
+}
 
 func (s site) pack(name string) {
 	file := must(os.Create(fixture(snapshot.FormatVersion, name)))
