@@ -38,6 +38,12 @@ type Outcome struct {
 	Progress
 	Finished bool // It read all of its input. If not, and there is no error, it was asked to stop.
 	Err      error
+	Earlier  *messages.Counts // Of the generations that the same run took before this one.
+}
+
+// Total adds up the counts of the whole run.
+func (o Outcome) Total() *messages.Counts {
+	return Sum([]*messages.Counts{o.Earlier, o.Progress.Total()})
 }
 
 // Coordinator is a handle on the actor that takes a generation through its epochs.

@@ -56,6 +56,21 @@ func TestPauseResumeAndRescale(t *testing.T) {
 	}
 }
 
+func TestTheClosingSummaryCountsEveryGeneration(t *testing.T) {
+	f := newFolder(t)
+	f.script(watched, "", perMinute)
+	f.write("in/1.csv", minute(1, "x", "y")+minute(2, "x"))
+	n := f.serving()
+	f.awaitSums("x=1", "y=1")
+	n.ask(0, "rescale", "job", "5")
+	n.ask(0, "pause", "job")
+	n.ask(0, "resume", "job")
+	f.write("in/2.csv", minute(3, "x"))
+	f.awaitSums("x=1", "x=2", "y=1")
+	n.ask(0, "cancel", "job")
+	wantText(t, &n.Expect(t, 0).Err, "read 4 rows", "wrote 3 rows")
+}
+
 func TestAProcessRunsJobsThatAreSubmittedToItAndEndsWithItsOwn(t *testing.T) {
 	f := newFolder(t)
 	f.script(watched, "", perMinute)

@@ -57,7 +57,7 @@ func (s *supervisor) adopt(ctx context.Context, options Options, spec *messages.
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	s.locked(func() {
 		if !s.running {
-			s.ctx, s.options, s.spec, s.graph = ctx, options, spec, graph
+			s.ctx, s.options, s.spec, s.graph, s.outcome = ctx, options, spec, graph, actors.Outcome{}
 		}
 	})
 }
@@ -144,7 +144,7 @@ func (s *supervisor) run() {
 		s.locked(func() { g.ctx, g.options, g.entry = s.ctx, s.options, s.entry })
 		outcome := g.run()
 		s.locked(func() {
-			again = catalog.Active(s.entry) && g.ctx.Err() == nil
+			again, outcome.Earlier = catalog.Active(s.entry) && g.ctx.Err() == nil, s.outcome.Total()
 			s.running, s.outcome, s.coordinator = again, outcome, nil
 			s.signal()
 		})
