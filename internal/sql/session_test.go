@@ -66,7 +66,7 @@ func parseQuery(t *testing.T, text string) *ast.Query {
 
 func TestSessionKeepsWhatSucceeds(t *testing.T) {
 	session := newSession(t, nil)
-	explained(t, session, "SET 'pipeline.name' = 'kept'; CREATE VIEW dear AS SELECT price, ts FROM bids; SELECT * FROM ticks")
+	explained(t, session, "SET 'parallelism.default' = '7'; CREATE VIEW dear AS SELECT price, ts FROM bids; SELECT * FROM ticks")
 	explained(t, session, "EXPLAIN CREATE TABLE unmade WITH ('connector' = 'print') AS SELECT 1; ALTER TABLE ticks RENAME TO beats")
 	for _, failing := range []string{"CREATE TABLE failed WITH ('connector' = 'none') AS SELECT 1", "ALTER TABLE bids DROP ts"} {
 		if _, err := session.Compile("job.sql", failing); err == nil {
@@ -78,8 +78,8 @@ func TestSessionKeepsWhatSucceeds(t *testing.T) {
 	if err := errors.Join(dearErr, bidsErr); err != nil {
 		t.Fatal(err)
 	}
-	got := fmt.Sprintln(session.Tables(), session.Views(), session.Settings().Name, dear[1].IsEventTime(), bids[5].Watermark)
-	if want := "[auctions beats bids console totals] [dear] kept true ts - INTERVAL '4' SECOND\n"; got != want {
+	got := fmt.Sprintln(session.Tables(), session.Views(), session.Settings().Parallelism, dear[1].IsEventTime(), bids[5].Watermark)
+	if want := "[auctions beats bids console totals] [dear] 7 true ts - INTERVAL '4' SECOND\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
 }

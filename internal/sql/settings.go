@@ -26,7 +26,7 @@ var flinkOnly = strings.Fields(`
 	classloader. cluster. env. heartbeat. high-availability. jobmanager. kubernetes. metrics. rest. taskmanager. yarn.
 	restart-strategy restart-strategy. sql-client. state.backend state.backend. state.checkpoint-storage state.checkpoints.incremental state.checkpoints.num-retained
 	execution.savepoint-restore-mode execution.state-recovery.claim-mode
-	state.savepoints.dir pipeline.auto-watermark-interval pipeline.jars pipeline.object-reuse pipeline.operator-chaining
+	state.savepoints.dir pipeline.auto-watermark-interval pipeline.jars pipeline.name pipeline.object-reuse pipeline.operator-chaining
 	pipeline.operator-chaining. table.dml-sync table.display. table.dynamic-table-options.enabled table.generated-code.
 	table.optimizer. table.exec.async-lookup. table.exec.async-state.enabled table.exec.mini-batch. table.exec.resource.
 	table.exec.rank. table.exec.deduplicate. table.exec.interval-join.
@@ -108,7 +108,6 @@ func (s *Session) listSettings() (pairs [][]string) {
 
 func readSettings(o *connectors.Options) dataflow.Settings {
 	s := dataflow.DefaultSettings()
-	s.Name = o.String("pipeline.name", s.Name)
 	s.Batch = o.Choice("execution.runtime-mode", "streaming", "batch") == "batch"
 	s.Zone = zone(o, "table.local-time-zone", s.Zone)
 	s.Parallelism = count(o, "parallelism.default", s.Parallelism)

@@ -107,7 +107,7 @@ func planOf(t *testing.T, text string) string {
 
 func TestSettings(t *testing.T) {
 	script, err := compile(`SET 'execution.runtime-mode' = 'BATCH'; SET 'table.local-time-zone' = 'GMT+05:30';
-		SET 'execution.checkpointing.interval' = '2 min'; SET 'parallelism.default' = '3'; SET 'pipeline.name' = 'x';
+		SET 'execution.checkpointing.interval' = '2 min'; SET 'parallelism.default' = '3';
 		SET 'pipeline.max-parallelism' = '64'; SET 'table.exec.source.idle-timeout' = '5s';
 		SELECT 1; RESET 'parallelism.default'; INSERT INTO console VALUES 1; RESET; SELECT 1; EXPLAIN SELECT * FROM ticks; SELECT 1`)
 	if err != nil {
@@ -115,8 +115,8 @@ func TestSettings(t *testing.T) {
 	}
 	first, second, third := script.Steps[0].Job, script.Steps[1].Job, script.Steps[2].Job
 	_, offset := time.Now().In(first.Zone).Zone()
-	got := fmt.Sprintln(first.Batch, offset, first.EpochInterval, first.Parallelism, first.Name, first.KeyGroups, first.IdleTimeout)
-	if want := "true 19800 2m0s 3 x 64 5s\n"; got != want {
+	got := fmt.Sprintln(first.Batch, offset, first.EpochInterval, first.Parallelism, first.KeyGroups, first.IdleTimeout)
+	if want := "true 19800 2m0s 3 64 5s\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
 	if second.Parallelism != 0 || !second.Batch || third.Batch || third.Zone != time.Local {
