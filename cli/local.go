@@ -176,17 +176,17 @@ func founded(nodes []console.Node) bool {
 
 func (c *localCluster) introduce() {
 	c.say("A cluster of three nodes is running.\n")
+	var servers []string
 	for node, process := range c.nodes {
-		c.say("  %s  pid %d  API %s  log %s", localNodeName(node), process.Process.Pid, loopback(c.httpPort+node), c.logPath(node))
+		servers = append(servers, loopback(c.httpPort+node))
+		c.say("  %s  pid %d  API %s  log %s", localNodeName(node), process.Process.Pid, servers[node], c.logPath(node))
 	}
 	scheme := "http"
 	if c.secretFile != "" {
 		scheme = "https"
 	}
 	c.say("\nOpen the console at %s://%s, or in another terminal try:\n", scheme, loopback(c.httpPort))
-	if server := loopback(c.httpPort); server != console.DefaultAddress {
-		c.say("  export MILLRACE_SERVER=%s", server)
-	}
+	c.say("  export MILLRACE_SERVER=%s", strings.Join(servers, ","))
 	if c.secretFile != "" {
 		c.say("  export MILLRACE_SECRET_FILE=%s", c.secretFile)
 	}

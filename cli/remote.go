@@ -26,7 +26,7 @@ type remote struct {
 // askingCluster gives a command the flags that find a cluster, and has it run an action against that.
 func askingCluster(command *cobra.Command, action func(ctx context.Context, r remote, args []string) error) *cobra.Command {
 	new(secretFile).addTo(command.Flags())
-	command.Flags().String("server", "", "any node's HTTP API, as a `URL` or HOST:PORT (default: $MILLRACE_SERVER, or "+console.DefaultAddress+")")
+	command.Flags().String("server", "", "any node's HTTP API, as a `URL` or HOST:PORT, or several with commas between (default: $MILLRACE_SERVER, or "+console.DefaultAddress+")")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		client, err := clientOf(command)
 		if err != nil {

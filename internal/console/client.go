@@ -12,30 +12,37 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/millrace-engine/millrace/cluster"
 )
 
-// Client calls one node's API. What the node refuses is an [Error].
+// Client calls the API of one node, or of whichever of several is up. What the node refuses is an [Error].
 type Client struct {
-	server string
-	token  string // Empty unless there is TLS to hide it.
-	http   http.Client
+	server  string // All of the urls, for messages.
+	urls    []string
+	reached atomic.Int32 // The place of the last that was connected to.
+	token   string       // Empty unless there is TLS to hide it.
+	http    http.Client
 }
 
-// NewClient returns a client of the server at a URL or a HOST:PORT. The secret can be nil.
-func NewClient(server string, secret *cluster.Secret) (*Client, error) {
-	if !strings.Contains(server, "://") {
-		server = scheme(secret) + "://" + server
-	}
-	parsed, err := url.Parse(server)
-	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return nil, fmt.Errorf("the server must be HOST:PORT, or a URL such as http://%s", DefaultAddress)
-	}
+// NewClient returns a client of the server at a URL or a HOST:PORT, or of several with commas between. The secret can be nil.
+func NewClient(servers string, secret *cluster.Secret) (*Client, error) {
 	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: headerTimeout}).DialContext, TLSHandshakeTimeout: headerTimeout}
-	c := &Client{server: strings.TrimRight(server, "/"), http: http.Client{Transport: transport,
+	c := &Client{http: http.Client{Transport: transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
-	if secret != nil && parsed.Scheme == "https" {
+	encrypted := true
+	for server := range strings.SplitSeq(servers, ",") {
+		if !strings.Contains(server, "://") {
+			server = scheme(secret) + "://" + server
+		}
+		parsed, err := url.Parse(server)
+		if err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
+			return nil, fmt.Errorf("the server must be HOST:PORT, or a URL such as http://%s, or several with commas between", DefaultAddress)
+		}
+		c.urls, encrypted = append(c.urls, strings.TrimRight(server, "/")), encrypted && parsed.Scheme == "https"
+	}
+	if c.server = strings.Join(c.urls, " or "); secret != nil && encrypted {
 		c.token, transport.TLSClientConfig = secret.Token(), secret.ClientTLS()
 	}
 	return c, nil
@@ -79,15 +86,7 @@ func (c *Client) open(ctx context.Context, method, path string, body any) (_ io.
 			return nil, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(encoded))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
-	}
-	response, err := c.http.Do(request)
+	response, err := c.sendToAny(ctx, method, path, encoded)
 	if err != nil {
 		return nil, c.explain(err)
 	} else if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNoContent {
@@ -106,6 +105,39 @@ func (c *Client) open(ctx context.Context, method, path string, body any) (_ io.
 	return nil, fmt.Errorf("%s answered %s, and not as a Millrace node would; %s", c.server, response.Status, giveServer)
 }
 
+// sendToAny goes on to the next node only if it could not connect, so no request takes effect twice.
+func (c *Client) sendToAny(ctx context.Context, method, path string, body []byte) (response *http.Response, err error) {
+	first := int(c.reached.Load())
+	for i := range c.urls {
+		place := (first + i) % len(c.urls)
+		if response, err = c.send(ctx, method, c.urls[place]+path, body); dialFailure(err) == nil {
+			c.reached.Store(int32(place))
+			break
+		}
+	}
+	return response, err
+}
+
+func (c *Client) send(ctx context.Context, method, address string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	return c.http.Do(request)
+}
+
+// dialFailure returns why no connection was made, or nil if that is not what went wrong.
+func dialFailure(err error) error {
+	if network, isNetwork := errors.AsType[*net.OpError](err); isNetwork && network.Op == "dial" {
+		return network.Err
+	}
+	return nil
+}
+
 const (
 	giveSecret = "give its cluster's with --secret-file or MILLRACE_SECRET_FILE"
 	giveServer = "give a node's --http address with --server or MILLRACE_SERVER"
@@ -116,11 +148,10 @@ func (c *Client) explain(err error) error {
 	if whole, hasURL := errors.AsType[*url.Error](err); hasURL {
 		err = whole.Err
 	}
-	network, isNetwork := errors.AsType[*net.OpError](err)
 	untrusted := errors.As(err, new(*tls.CertificateVerificationError))
 	switch {
-	case isNetwork && network.Op == "dial":
-		return fmt.Errorf("no node answers at %s (%w); start one with `millrace node`, `millrace local` or `millrace run --http`, or %s", c.server, network.Err, giveServer)
+	case dialFailure(err) != nil:
+		return fmt.Errorf("no node answers at %s (%w); start one with `millrace node`, `millrace local` or `millrace run --http`, or %s", c.server, dialFailure(err), giveServer)
 	case untrusted && c.token == "":
 		return fmt.Errorf("the node at %s needs a secret; %s", c.server, giveSecret)
 	case untrusted:

@@ -100,7 +100,7 @@ func (s *Server) Serve(service Service) error {
 func Direct() (*Server, *Client) {
 	pipes := bufconn.Listen(64 << 10)
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return pipes.DialContext(ctx) }
-	return &Server{listener: pipes}, &Client{server: "http://localhost", http: http.Client{Transport: &http.Transport{DialContext: dial}}}
+	return &Server{listener: pipes}, &Client{server: "http://localhost", urls: []string{"http://localhost"}, http: http.Client{Transport: &http.Transport{DialContext: dial}}}
 }
 
 // Close gives the replies that are under way a moment to finish, and then cuts them off.
