@@ -18,7 +18,7 @@ func main() {
 	if err = errors.Join(err, pprof.StartCPUProfile(profile)); err != nil {
 		log.Fatal(err)
 	}
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt) //nolint:govet // It lasts as long as the process.
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt)
 	code := cli.Execute(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	pprof.StopCPUProfile()
 	os.Exit(code)

@@ -191,7 +191,7 @@ func warmSlots[T any](values []T, steps []Step) (unused T) {
 // warmRows does the same for the integers that a script reads.
 //
 //go:noinline
-func warmRows(values *column.Vector, steps []Step) (unused int64) { //nolint:unparam // The result keeps the loads from being compiled away.
+func warmRows(values *column.Vector, steps []Step) (unused int64) {
 	if !state.Cached(len(values.Ints)) {
 		for _, step := range steps {
 			unused = values.Ints[step.Row]

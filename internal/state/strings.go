@@ -35,7 +35,7 @@ func stringMismatches(wrong []int32, stored *column.Vector, slots []int32, given
 // warmStrings loads the slots' text in a loop whose steps do not depend on each other, so that their cache misses overlap.
 //
 //go:noinline
-func warmStrings(stored *column.Vector, slots []int32) (unused byte) {
+func warmStrings(stored *column.Vector, slots []int32) (unused byte) { //nolint:unparam // The result keeps the loads from being compiled away.
 	for _, slot := range slots {
 		if at := stored.Offsets[max(slot, 0)]; at < len(stored.Data) {
 			unused += stored.Data[at]

@@ -208,7 +208,7 @@ func (f *forest) descendToLast(roots []int32) {
 // warm loads what adding the nodes from first on will read, one to each root, which it overwrites.
 //
 //go:noinline
-func (f *forest) warm(roots []int32, first int32) (unused int32) { //nolint:unparam // The result keeps the loads from being compiled away.
+func (f *forest) warm(roots []int32, first int32) (unused int32) {
 	for more := !state.Cached(len(f.nodes)); more; more = slices.Max(roots) != 0 {
 		for i, at := range roots {
 			n := &f.nodes[at]
