@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/monitor"
 )
 
 const (
@@ -111,7 +112,7 @@ func (l *liveTable) view(limit int) (drawn, size string) {
 		rows = rows[:min(limit, len(rows))]
 	}
 	rows = rows[max(len(rows)-limit, 0):]
-	if size = count(uint64(max(l.total, 0)), "row"); len(rows) < l.total {
+	if size = monitor.Count(uint64(max(l.total, 0)), "row"); len(rows) < l.total {
 		size = fmt.Sprintf("The %s %s of %s", which, humanize.Comma(int64(len(rows))), size)
 	}
 	return l.table.render(rows, l.table.fit(rows), true), size
@@ -125,7 +126,7 @@ func (l *liveTable) rowsOnScreen() int {
 
 func (l *liveTable) draw(rowsRead uint64, elapsed time.Duration) {
 	drawn, size := l.view(l.rowsOnScreen())
-	status := fmt.Sprintf("%s; read %s in %s. Ctrl-C stops.", size, count(rowsRead, "row"), elapsed.Round(time.Second))
+	status := fmt.Sprintf("%s; read %s in %s. Ctrl-C stops.", size, monitor.Count(rowsRead, "row"), elapsed.Round(time.Second))
 	l.table.screen.showFrame(append(strings.Split(drawn, "\n"), status))
 }
 

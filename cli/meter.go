@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/millrace-engine/millrace/actors"
+	"github.com/millrace-engine/millrace/internal/monitor"
 )
 
 // meter shows one job's progress, and sums it up at the end.
@@ -45,7 +45,7 @@ func (m *meter) draw(progress actors.Progress) {
 			progressbar.OptionSetWidth(24), progressbar.OptionSpinnerType(14), progressbar.OptionSetSpinnerChangeInterval(0),
 			progressbar.OptionUseANSICodes(true), progressbar.OptionSetPredictTime(size > 0), progressbar.OptionSetElapsedTime(true))
 	}
-	m.bar.Describe(fmt.Sprintf("%s, %s", count(total.RowsRead, "row"), rate(total.RowsRead, elapsed)))
+	m.bar.Describe(fmt.Sprintf("%s, %s", monitor.Count(total.RowsRead, "row"), rate(total.RowsRead, elapsed)))
 	done := int64(total.BytesRead)
 	if size := m.bar.GetMax64(); !m.endless && total.BytesFound > 0 {
 		done = min(done, size-1) // A full bar takes itself off the screen, and windows may still be firing.
@@ -59,16 +59,16 @@ func (m *meter) finish(outcome actors.Outcome, dataDir, deadLetterDir string) {
 	if !outcome.Finished {
 		verb = "Stopped"
 	}
-	summary := fmt.Sprintf("%s in %s: read %s", verb, elapsed.Round(time.Millisecond), count(total.RowsRead, "row"))
+	summary := fmt.Sprintf("%s in %s: read %s", verb, elapsed.Round(time.Millisecond), monitor.Count(total.RowsRead, "row"))
 	if total.BytesRead > 0 {
 		summary += fmt.Sprintf(" (%s, %s)", humanize.Bytes(total.BytesRead), rate(total.RowsRead, elapsed))
 	}
-	summary += fmt.Sprintf(", wrote %s.\n", count(total.RowsWritten, "row"))
+	summary += fmt.Sprintf(", wrote %s.\n", monitor.Count(total.RowsWritten, "row"))
 	if total.LateRows+total.BadRecords > 0 && !m.keepsNothing {
-		summary += fmt.Sprintf("Kept %s and %s in %s.\n", count(total.LateRows, "late row"), count(total.BadRecords, "bad record"), deadLetterDir)
+		summary += fmt.Sprintf("Kept %s and %s in %s.\n", monitor.Count(total.LateRows, "late row"), monitor.Count(total.BadRecords, "bad record"), deadLetterDir)
 	}
 	if total.FutureRows > 0 {
-		summary += fmt.Sprintf("%s far ahead of the clock did not move the watermark.\n", count(total.FutureRows, "row"))
+		summary += fmt.Sprintf("%s far ahead of the clock did not move the watermark.\n", monitor.Count(total.FutureRows, "row"))
 	}
 	if dataDir != "" && !m.keepsNothing {
 		summary += fmt.Sprintf("Epoch %d is saved in %s; running the script again resumes from it.\n", outcome.Epoch, dataDir)
@@ -78,10 +78,6 @@ func (m *meter) finish(outcome actors.Outcome, dataDir, deadLetterDir string) {
 	}
 	_, _ = fmt.Fprint(m.stderr(), summary)
 	m.bar = nil
-}
-
-func count(n uint64, thing string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), thing, "")
 }
 
 func rate(rows uint64, elapsed time.Duration) string {

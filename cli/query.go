@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/console"
+	"github.com/millrace-engine/millrace/internal/monitor"
 	"github.com/millrace-engine/millrace/internal/program"
 	"github.com/millrace-engine/millrace/internal/query"
 )
@@ -174,7 +175,7 @@ func (p *rowPrinter) Rows(rows *column.Batch) error {
 }
 
 func (p *rowPrinter) Missed(rows uint64) error {
-	return p.Notice("missed " + count(rows, "row") + ", which came faster than they could be shown")
+	return p.Notice("missed " + monitor.Count(rows, "row") + ", which came faster than they could be shown")
 }
 
 func (p *rowPrinter) Notice(text string) error {
@@ -192,9 +193,9 @@ func (p *rowPrinter) close(err error) error {
 
 func (p *rowPrinter) sumUp(err error) error {
 	if err = p.close(err); err == nil && p.header.Epoch == 0 {
-		p.say("%s; the job has yet to commit an epoch.", count(p.rows, "row"))
+		p.say("%s; the job has yet to commit an epoch.", monitor.Count(p.rows, "row"))
 	} else if err == nil {
-		p.say("%s, as of epoch %d.", count(p.rows, "row"), p.header.Epoch)
+		p.say("%s, as of epoch %d.", monitor.Count(p.rows, "row"), p.header.Epoch)
 	}
 	return err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/console"
 	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/monitor"
 	"github.com/millrace-engine/millrace/internal/program"
 )
 
@@ -160,7 +161,7 @@ func (r remote) awaitFinish(ctx context.Context, submitted console.Job) error {
 	}
 	r.say("Finished in %s, at epoch %d.", time.Since(began).Round(time.Millisecond), job.Epoch)
 	if job.LateRows+job.BadRecords > 0 {
-		r.say("Kept %s and %s in dead-letters/%s, in a node's data directory.", count(job.LateRows, "late row"), count(job.BadRecords, "bad record"), job.Name)
+		r.say("Kept %s and %s in dead-letters/%s, in a node's data directory.", monitor.Count(job.LateRows, "late row"), monitor.Count(job.BadRecords, "bad record"), job.Name)
 	}
 	return nil
 }

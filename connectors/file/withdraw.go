@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-engine/millrace/connectors"
@@ -224,9 +225,5 @@ func (w *withdrawal) describe(were string) string {
 	} else {
 		folder = strings.TrimSuffix(folder, "/") + "/"
 	}
-	noun := "files"
-	if files == 1 {
-		noun = "file"
-	}
-	return fmt.Sprintf("the rows of later epochs, in %d %s, %s moved to %s%s", files, noun, were, folder, w.aside)
+	return fmt.Sprintf("the rows of later epochs, in %s, %s moved to %s%s", english.Plural(files, "file", ""), were, folder, w.aside)
 }

@@ -15,14 +15,14 @@ func (d *diagnosis) deadLetters() {
 		counts := actors.Sum(tasksOf(stage, d.progress.Tasks))
 		if counts.LateRows > 0 {
 			d.find("late_rows", Warning, i, "%s came late, after the watermark had passed, and did not count. A longer WATERMARK delay would admit such rows; %s",
-				count(counts.LateRows, "row"), where)
+				Count(counts.LateRows, "row"), where)
 		}
 		if counts.BadRecords > 0 {
-			d.find("bad_records", Warning, i, "%s of %s could not be read; %s", count(counts.BadRecords, "bad record"), nameOf(stage), where)
+			d.find("bad_records", Warning, i, "%s of %s could not be read; %s", Count(counts.BadRecords, "bad record"), nameOf(stage), where)
 		}
 		if counts.FutureRows > 0 {
 			d.find("future_rows", Warning, i, "%s of %s had a time far ahead of the clock, and did not move the watermark. "+
-				"Check the time's unit and zone, or SET 'table.exec.source.future-tolerance'.", count(counts.FutureRows, "row"), nameOf(stage))
+				"Check the time's unit and zone, or SET 'table.exec.source.future-tolerance'.", Count(counts.FutureRows, "row"), nameOf(stage))
 		}
 	}
 }
@@ -32,7 +32,7 @@ func (d *diagnosis) filters() {
 	d.eachDeadEnd(func(stage int, node *dataflow.Node, taken uint64) {
 		if node.Exchange == dataflow.Fused && node.State == "" && node.Feeds == nil {
 			d.find("filter", Warning, stage, "The step %s has taken %s and dropped every one. Check its condition; one that is NULL drops a row too.",
-				quoted(node.Label), count(taken, "row"))
+				quoted(node.Label), Count(taken, "row"))
 		}
 	})
 }
@@ -47,7 +47,7 @@ func (d *diagnosis) heldRows() {
 		if d.progress.Layout.Job().Batch {
 			awaits = "the end of its input, as this is a batch job"
 		}
-		d.find("held_rows", Info, stage, "The step %s has taken %s and given none so far. It waits for %s.", quoted(node.Label), count(taken, "row"), awaits)
+		d.find("held_rows", Info, stage, "The step %s has taken %s and given none so far. It waits for %s.", quoted(node.Label), Count(taken, "row"), awaits)
 	})
 }
 

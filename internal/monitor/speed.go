@@ -42,7 +42,7 @@ func (d *diagnosis) bottleneck() {
 // heldBack says what waits for a stage.
 func (d *diagnosis) heldBack(stage int) (text string) {
 	if waiting := actors.Sum(tasksOf(d.stages[stage], d.progress.Tasks)).WaitingRows; waiting > 0 {
-		text = fmt.Sprintf(" It has %s waiting.", count(waiting, "row"))
+		text = fmt.Sprintf(" It has %s waiting.", Count(waiting, "row"))
 	}
 	for _, earlier := range d.stages[:stage] {
 		if together(tasksOf(earlier, d.recent)).blocked > 0.5 {

@@ -96,7 +96,7 @@ func (d *diagnosis) examine(job *messages.JobStatus) (summary string) {
 func (d *diagnosis) running(job *messages.JobStatus) string {
 	rates, total := together(d.recent), d.progress.Total()
 	summary := fmt.Sprintf("The job is running. It reads %s and writes %s; so far it has read %s and written %s.",
-		perSecond(rates.read), perSecond(rates.written), count(total.RowsRead, "row"), humanize.Comma(int64(total.RowsWritten)))
+		perSecond(rates.read), perSecond(rates.written), Count(total.RowsRead, "row"), humanize.Comma(int64(total.RowsWritten)))
 	if len(d.records) == 0 {
 		return summary + " No epoch has committed since it started."
 	}
@@ -164,7 +164,8 @@ func on(nodes ...string) string {
 	return " on " + english.PluralWord(len(nodes), "node", "") + " " + english.WordSeries(nodes, "and")
 }
 
-func count(n uint64, thing string) string {
+// Count says how many there are of a thing, such as "1,024 rows".
+func Count(n uint64, thing string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), thing, "")
 }
 
@@ -172,7 +173,7 @@ func perSecond(rows float64) string {
 	if rows > 0 && rows < 1 {
 		return "under 1 row a second"
 	}
-	return count(uint64(math.Round(rows)), "row") + " a second"
+	return Count(uint64(math.Round(rows)), "row") + " a second"
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
@@ -184,7 +185,7 @@ func roughly(d time.Duration) string {
 	case d < 72*time.Hour:
 		return d.Round(time.Second).String()
 	}
-	return count(uint64(d/(24*time.Hour)), "day")
+	return Count(uint64(d/(24*time.Hour)), "day")
 }
 
 func timestamp(millis int64) string {

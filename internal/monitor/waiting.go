@@ -121,7 +121,7 @@ func (d *diagnosis) unpublished() {
 			if d.progress.EpochInterval == 0 {
 				when = "With no data directory, that comes at the end of input."
 			}
-			d.find("epoch", Info, i, "The next epoch will publish %s to %s. %s", count(rows, "row"), nameOf(stage), when)
+			d.find("epoch", Info, i, "The next epoch will publish %s to %s. %s", Count(rows, "row"), nameOf(stage), when)
 		}
 		if counts.GetCarrying() {
 			d.find("rolling_file", Info, i, "Some output to %s is in files that are still open, or partitions that are not yet committed. "+
