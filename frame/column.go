@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/millrace-engine/millrace/internal/sql/ast"
 )
 
 // Column is an expression over a frame's columns. NULL behaves as it does in SQL.
@@ -17,7 +19,7 @@ type Column struct {
 }
 
 // Col is the column with a name. Letter case counts.
-func Col(name string) Column { return Column{text: quote(name), name: name} }
+func Col(name string) Column { return Column{text: ast.Quote(name), name: name} }
 
 // Expr is any SQL expression. It is code: put values from outside in it with [Lit] and the methods of [Column].
 func Expr(sql string) Column { return Column{text: "(" + sql + "\n)"} }
@@ -47,7 +49,7 @@ func Lit[T Literal](value T) Column {
 
 // Call calls a scalar or aggregate function: one of SQL's, or one that is registered.
 func Call(function string, args ...Column) Column {
-	return Column{text: quote(function) + "(" + list(args, Column.String) + ")"}
+	return Column{text: ast.Quote(function) + "(" + list(args, Column.String) + ")"}
 }
 
 // If is then where condition is true, and elsewhere otherwise.
@@ -66,12 +68,12 @@ func (c Column) As(name string) Column {
 
 // selected is the column as an item of a SELECT.
 func (c Column) selected() string {
-	return c.text + " AS " + quote(cmp.Or(c.name, strings.NewReplacer("`", "", "\n", "").Replace(c.text)))
+	return c.text + " AS " + ast.Quote(cmp.Or(c.name, strings.NewReplacer("`", "", "\n", "").Replace(c.text)))
 }
 
 // Field is a field of a struct.
 func (c Column) Field(name string) Column {
-	return Column{text: c.text + "." + quote(name), name: name}
+	return Column{text: c.text + "." + ast.Quote(name), name: name}
 }
 
 // At is an element of an array, counted from 1, or the value of a map's key.

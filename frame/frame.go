@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/suggest"
 	"github.com/millrace-engine/millrace/internal/types"
 )
@@ -23,11 +24,11 @@ func (f Frame) Columns() []string { return types.Names(f.columns) }
 
 // CreateView names the frame, for [Session.SQL] and [Session.Exec].
 func (f Frame) CreateView(name string) {
-	f.session.Exec("CREATE VIEW " + quote(name) + " AS SELECT * FROM " + quote(f.view))
+	f.session.Exec("CREATE VIEW " + ast.Quote(name) + " AS SELECT * FROM " + ast.Quote(f.view))
 }
 
 func (f Frame) query(selected, rest string) Frame {
-	return f.session.SQL("SELECT " + selected + "\nFROM " + quote(f.view) + "\n" + rest)
+	return f.session.SQL("SELECT " + selected + "\nFROM " + ast.Quote(f.view) + "\n" + rest)
 }
 
 func (f Frame) all() []Column {
@@ -84,12 +85,12 @@ func (f Frame) Drop(names ...string) Frame {
 
 // Explode gives a row for each element of an array, which is in a new column.
 func (f Frame) Explode(name string, array Column) Frame {
-	return f.query("*", "CROSS JOIN UNNEST("+array.text+") AS `element$` ("+quote(name)+")")
+	return f.query("*", "CROSS JOIN UNNEST("+array.text+") AS `element$` ("+ast.Quote(name)+")")
 }
 
 // Union gives the rows of both frames, whose columns are matched by name.
 func (f Frame) Union(other Frame) Frame {
-	return f.query("*", "UNION ALL SELECT "+list(f.all(), Column.String)+" FROM "+quote(other.view))
+	return f.query("*", "UNION ALL SELECT "+list(f.all(), Column.String)+" FROM "+ast.Quote(other.view))
 }
 
 // DropDuplicates keeps the first row to arrive with each value of some columns, or of all of them. It remembers every
@@ -98,7 +99,7 @@ func (f Frame) DropDuplicates(names ...string) Frame {
 	if len(names) == 0 {
 		return f.query("DISTINCT *", "")
 	}
-	place := Expr("ROW_NUMBER() OVER (PARTITION BY " + list(names, quote) + " ORDER BY PROCTIME())").As("place$")
+	place := Expr("ROW_NUMBER() OVER (PARTITION BY " + list(names, ast.Quote) + " ORDER BY PROCTIME())").As("place$")
 	return f.Select(append(f.all(), place)...).query(list(f.all(), Column.selected), "WHERE `place$` = 1")
 }
 

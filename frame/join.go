@@ -1,6 +1,10 @@
 package frame
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/millrace-engine/millrace/internal/sql/ast"
+)
 
 // JoinKind says what becomes of a row with no match.
 type JoinKind string
@@ -48,7 +52,7 @@ func agree(names []string) Column {
 }
 
 func (f Frame) join(other Frame, kind JoinKind, version string, condition Column, shared []string) Frame {
-	right := quote(other.view) + " " + version + " AS `right$`"
+	right := ast.Quote(other.view) + " " + version + " AS `right$`"
 	if kind == Semi || kind == Anti {
 		return f.query("*", "AS `left$` WHERE "+string(kind)+" (SELECT 1 FROM "+right+" WHERE "+condition.text+")")
 	}

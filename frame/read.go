@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/bridge"
 	"github.com/millrace-engine/millrace/internal/govalue"
 	"github.com/millrace-engine/millrace/internal/sql"
+	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/types"
 	"github.com/millrace-engine/millrace/stream"
 )
@@ -52,7 +53,7 @@ func (s *Session) declare(t *table, constraints ...string) Frame {
 		elements = append(elements, declaration(field))
 	}
 	for _, computed := range t.computed {
-		elements = append(elements, quote(computed.name)+" AS "+computed.text)
+		elements = append(elements, ast.Quote(computed.name)+" AS "+computed.text)
 	}
 	s.createTable(t.name, t.spec, append(elements, constraints...))
 	whole := s.Table(t.name)
@@ -73,7 +74,7 @@ func (f Frame) WithWatermark(name string, maxDelay time.Duration) Frame {
 		return f
 	}
 	if *f.table.timed {
-		f.session.check(fmt.Errorf("%s already has a watermark; for another, Read it again under another name", quote(f.table.name)))
+		f.session.check(fmt.Errorf("%s already has a watermark; for another, Read it again under another name", ast.Quote(f.table.name)))
 		return f
 	}
 	*f.table.timed = true
@@ -86,8 +87,8 @@ func (f Frame) WithWatermark(name string, maxDelay time.Duration) Frame {
 			t.computed[at-len(t.stored)] = t.computed[at-len(t.stored)].Cast(inMillis.String())
 		}
 	}
-	f.session.Exec("DROP TABLE " + quote(t.name))
-	return f.session.declare(&t, fmt.Sprintf("WATERMARK FOR %s AS %[1]s - %s", quote(name), interval(maxDelay)))
+	f.session.Exec("DROP TABLE " + ast.Quote(t.name))
+	return f.session.declare(&t, fmt.Sprintf("WATERMARK FOR %s AS %[1]s - %s", ast.Quote(name), interval(maxDelay)))
 }
 
 // EventTime is the column that [FromStream] adds.

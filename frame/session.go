@@ -84,12 +84,12 @@ func (s *Session) SQL(query string) Frame {
 	s.check(err)
 	s.views++
 	view := fmt.Sprint("frame$", s.views)
-	s.Exec("CREATE VIEW " + quote(view) + " AS\n" + query)
+	s.Exec("CREATE VIEW " + ast.Quote(view) + " AS\n" + query)
 	return Frame{session: s, view: view, columns: columns}
 }
 
 // Table returns the rows of a table or a view.
-func (s *Session) Table(name string) Frame { return s.SQL("SELECT * FROM " + quote(name)) }
+func (s *Session) Table(name string) Frame { return s.SQL("SELECT * FROM " + ast.Quote(name)) }
 
 func parse(query string) (*ast.Query, error) {
 	statements, err := parser.Parse("sql", query)

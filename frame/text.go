@@ -8,12 +8,11 @@ import (
 	"time"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
 // Names and values reach SQL only through these, so a user's text stays text.
-
-func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
@@ -33,7 +32,7 @@ func list[T any](items []T, text func(T) string) string {
 	return strings.Join(texts, ", ")
 }
 
-func declaration(field types.Field) string { return quote(field.Name) + " " + typeText(field.Type) }
+func declaration(field types.Field) string { return ast.Quote(field.Name) + " " + typeText(field.Type) }
 
 func typeText(t types.Type) string {
 	switch t.Kind {
@@ -54,6 +53,6 @@ func (s *Session) createTable(name string, spec connectors.Spec, elements []stri
 	s.sql.Link(connectors.Registry{Connectors: []connectors.Connector{spec.Connector}, Formats: spec.Formats})
 	options := map[string]string{"connector": spec.Connector.Name}
 	maps.Copy(options, spec.Options)
-	s.Exec(fmt.Sprintf("CREATE TABLE %s (%s)\nWITH (%s)", quote(name), strings.Join(elements, ", "),
+	s.Exec(fmt.Sprintf("CREATE TABLE %s (%s)\nWITH (%s)", ast.Quote(name), strings.Join(elements, ", "),
 		list(slices.Sorted(maps.Keys(options)), func(key string) string { return "\n" + literal(key) + " = " + literal(options[key]) })))
 }

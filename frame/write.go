@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-engine/millrace/internal/expr"
 	"github.com/millrace-engine/millrace/internal/govalue"
 	"github.com/millrace-engine/millrace/internal/sql"
+	"github.com/millrace-engine/millrace/internal/sql/ast"
 	"github.com/millrace-engine/millrace/internal/types"
 	"github.com/millrace-engine/millrace/stream"
 )
@@ -43,7 +44,9 @@ func Complete() WriteOption { return mode("complete") }
 
 // Key names the columns by which an output's rows replace one another.
 func Key(names ...string) WriteOption {
-	return func(w *writing) { w.constraints = []string{"PRIMARY KEY (" + list(names, quote) + ") NOT ENFORCED"} }
+	return func(w *writing) {
+		w.constraints = []string{"PRIMARY KEY (" + list(names, ast.Quote) + ") NOT ENFORCED"}
+	}
 }
 
 // Every is the trigger that publishes at an interval, by default 5 s. It holds for the whole job.
@@ -74,7 +77,7 @@ func Write[T any](f Frame, name string, output connectors.Output[T], options ...
 		f, _ = shape[T](f)
 	}
 	w.createTable(name, connectors.Spec(w.output), append([]string{list(f.columns, declaration)}, w.constraints...))
-	w.Exec("INSERT INTO " + quote(name) + " SELECT * FROM " + quote(f.view))
+	w.Exec("INSERT INTO " + ast.Quote(name) + " SELECT * FROM " + ast.Quote(f.view))
 }
 
 // shape returns a frame with the columns of T.
@@ -97,7 +100,7 @@ func shape[T any](f Frame) (Frame, *govalue.Columns[T]) {
 // plan adds the frame's steps to the job. The result has no node after a mistake.
 func (f Frame) plan() (planned sql.Stream) {
 	if s := f.session; s.job.Err() == nil {
-		query, err := parse("SELECT * FROM " + quote(f.view))
+		query, err := parse("SELECT * FROM " + ast.Quote(f.view))
 		if err == nil {
 			planned, err = s.sql.PlanInto(s.job.Graph(), query)
 		}

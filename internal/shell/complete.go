@@ -98,7 +98,7 @@ func parseQuery(text string) *ast.Query {
 func spellAll(names []string) (spelt []string) {
 	for _, name := range names {
 		if token.FindString(name) != name || parseQuery("SELECT 1 AS "+name) == nil {
-			name = "`" + strings.ReplaceAll(name, "`", "``") + "`"
+			name = ast.Quote(name)
 		}
 		if !control.MatchString(name) {
 			spelt = append(spelt, name)

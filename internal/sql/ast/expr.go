@@ -1,6 +1,10 @@
 package ast
 
-import "github.com/millrace-engine/millrace/internal/types"
+import (
+	"strings"
+
+	"github.com/millrace-engine/millrace/internal/types"
+)
 
 // Node is anything that has a place in a script.
 type Node interface{ Position() Pos }
@@ -10,6 +14,9 @@ type Name struct {
 	Pos
 	Text string
 }
+
+// Quote returns a name as a script would write it, whatever it holds.
+func Quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 // Path is the name of something in a catalog.
 type Path struct {

@@ -173,30 +173,28 @@ func textTable(at ast.Pos, header []string, rows [][]string) *plan.Node {
 // declaration returns a statement that would declare a table or a view.
 func (o object) declaration(name string) string {
 	if o.view != nil {
-		return fmt.Sprintf("CREATE VIEW %s%s AS %s", quoted(name), when(o.view.Columns != nil, " "+quotedList(o.view.Columns)), o.view.Written)
+		return fmt.Sprintf("CREATE VIEW %s%s AS %s", ast.Quote(name), when(o.view.Columns != nil, " "+quotedList(o.view.Columns)), o.view.Written)
 	}
 	table := o.table
 	elements := plan.Map(table.Columns, func(c ast.Column) string {
 		if c.Computed != nil {
-			return quoted(c.Text) + " AS " + c.Written
+			return ast.Quote(c.Text) + " AS " + c.Written
 		}
-		return quoted(c.Text) + " " + c.Type.String() + when(c.NotNull, " NOT NULL") + when(c.Metadata != "", " "+metadataClause(c))
+		return ast.Quote(c.Text) + " " + c.Type.String() + when(c.NotNull, " NOT NULL") + when(c.Metadata != "", " "+metadataClause(c))
 	})
 	if w := table.Watermark; w != nil {
-		elements = append(elements, "WATERMARK FOR "+quoted(w.Column.Text)+" AS "+w.Written)
+		elements = append(elements, "WATERMARK FOR "+ast.Quote(w.Column.Text)+" AS "+w.Written)
 	}
 	if table.PrimaryKey != nil {
 		elements = append(elements, "PRIMARY KEY "+quotedList(table.PrimaryKey)+" NOT ENFORCED")
 	}
 	escape := strings.NewReplacer("'", "''").Replace
 	options := plan.Map(table.Options, func(o ast.Option) string { return "'" + escape(o.Key) + "' = '" + escape(o.Value) + "'" })
-	return fmt.Sprintf("CREATE TABLE %s (\n  %s\n)%s%s", quoted(name), strings.Join(elements, ",\n  "),
+	return fmt.Sprintf("CREATE TABLE %s (\n  %s\n)%s%s", ast.Quote(name), strings.Join(elements, ",\n  "),
 		when(table.PartitionedBy != nil, " PARTITIONED BY "+quotedList(table.PartitionedBy)),
 		when(len(options) > 0, " WITH (\n  "+strings.Join(options, ",\n  ")+"\n)"))
 }
 
-func quoted(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
-
 func quotedList(names []ast.Name) string {
-	return "(" + strings.Join(plan.Map(texts(names), quoted), ", ") + ")"
+	return "(" + strings.Join(plan.Map(texts(names), ast.Quote), ", ") + ")"
 }
