@@ -70,5 +70,5 @@ func (f *format) schemaOf(name string, t types.Type) (any, error) {
 
 // isMap reports whether t is a map that Avro can hold, which is one whose keys are text.
 func isMap(t types.Type) bool {
-	return (t.Kind == types.KindMap || t.Kind == types.KindMultiset) && t.Element().IsText()
+	return t.IsMap() && t.Element().IsText()
 }

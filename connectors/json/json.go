@@ -98,8 +98,6 @@ func configure(name string, table connectors.Table) (*format, error) {
 	return f, options.Err()
 }
 
-func isMap(t types.Type) bool { return t.Kind == types.KindMap || t.Kind == types.KindMultiset }
-
 func hasNestedKey(t types.Type) bool {
-	return isMap(t) && t.Element().IsNested() || slices.ContainsFunc(types.Of(t.Fields), hasNestedKey)
+	return t.IsMap() && t.Element().IsNested() || slices.ContainsFunc(types.Of(t.Fields), hasNestedKey)
 }

@@ -46,7 +46,7 @@ func (r *reader) typedValue(n *node, at, depth int) int {
 		return r.scalar(n, value, next)
 	case c == '{' && t.Kind == types.KindRow:
 		return r.object(n, at, depth)
-	case c == '{' && isMap(*t), c == '[' && t.Kind == types.KindArray:
+	case c == '{' && t.IsMap(), c == '[' && t.Kind == types.KindArray:
 		return r.list(n, at, depth)
 	}
 	next := r.skipValue(at, depth)

@@ -97,7 +97,7 @@ func (b *binder) bind(path string, declared types.Type, stored *node, nested boo
 	switch {
 	case stored.shape == structShape && declared.Kind == types.KindRow,
 		stored.shape == listShape && declared.Kind == types.KindArray,
-		stored.shape == mapShape && (declared.Kind == types.KindMap || declared.Kind == types.KindMultiset):
+		stored.shape == mapShape && declared.IsMap():
 		return b.bindGroup(path, declared, stored)
 	case stored.shape == scalarShape:
 		if convert := newConverter(stored.stored, declared, b.zone); convert != nil {

@@ -86,7 +86,7 @@ func (s *shredder) write(v *column.Vector, depth int, lists uint8, optional bool
 		s.slots[depth+1], s.spare = elementSlots(s.spare[:0], slots, v.Offsets, lists), slots
 	}
 	for i, child := range v.Children {
-		isKey := i == 0 && (v.Type.Kind == types.KindMap || v.Type.Kind == types.KindMultiset)
+		isKey := i == 0 && v.Type.IsMap()
 		if err := s.write(child, depth+1, lists, !isKey); err != nil {
 			return err
 		}

@@ -148,7 +148,7 @@ func orderable(t types.Type) bool {
 			return false
 		}
 	}
-	return t.Kind != types.KindMap && t.Kind != types.KindMultiset
+	return !t.IsMap()
 }
 
 func row(fields ...*expr.Expr) *expr.Expr { return must(expr.Session{}.Call("ROW", fields...)) }

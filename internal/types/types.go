@@ -149,6 +149,9 @@ func (t Type) IsBinary() bool { return t.Kind == KindBinary || t.Kind == KindByt
 // IsTimestamp reports whether t is TIMESTAMP or TIMESTAMP_LTZ.
 func (t Type) IsTimestamp() bool { return t.Kind == KindTimestamp || t.Kind == KindTimestampLTZ }
 
+// IsMap reports whether t is MAP or MULTISET, which are stored alike.
+func (t Type) IsMap() bool { return t.Kind == KindMap || t.Kind == KindMultiset }
+
 // IsNested reports whether t holds other types.
 func (t Type) IsNested() bool { return t.Kind >= KindArray }
 
