@@ -130,9 +130,3 @@ func (n noise) upTo(index int64, greatest uint64) uint64 {
 
 // fraction returns a number from 0 up to 1.
 func (n noise) fraction(index int64) float64 { return float64(n.word(index)>>11) / (1 << 53) }
-
-// grow lengthens a slice by n, and returns the new part.
-func grow[T any](s *[]T, n int) []T {
-	*s = column.Resize(*s, len(*s)+n)
-	return (*s)[len(*s)-n:]
-}

@@ -22,7 +22,7 @@ const (
 func (s spec) booleans() field {
 	random := s.noise("value")
 	return field{bytes: 1, generate: func(into *column.Vector, rows run) {
-		values := grow(&into.Bools, rows.count)
+		values := column.Grow(&into.Bools, rows.count)
 		for i := range values {
 			values[i] = random.word(rows.first+int64(i))&1 == 1
 		}
@@ -46,7 +46,7 @@ func (s spec) ints(least, greatest int64) field {
 	high := wholeNumber(s.table.Options, s.key("max"), greatest, low, greatest)
 	random := s.noise("value")
 	return field{bytes: wordBytes, generate: func(into *column.Vector, rows run) {
-		values := grow(&into.Ints, rows.count)
+		values := column.Grow(&into.Ints, rows.count)
 		for i := range values {
 			values[i] = low + int64(random.upTo(rows.first+int64(i), uint64(high-low)))
 		}
@@ -69,7 +69,7 @@ func (s spec) times() field {
 			_, offset := rows.now.In(s.table.Zone).Zone()
 			now += int64(offset) * 1000
 		}
-		values := grow(&into.Ints, rows.count)
+		values := column.Grow(&into.Ints, rows.count)
 		for i := range values {
 			millis := now - int64(random.upTo(rows.first+int64(i), pastMillis))
 			switch s.Kind {
@@ -98,7 +98,7 @@ func (s spec) floats() field {
 	}
 	random := s.noise("value")
 	return field{bytes: wordBytes, generate: func(into *column.Vector, rows run) {
-		values := grow(&into.Floats, rows.count)
+		values := column.Grow(&into.Floats, rows.count)
 		for i := range values {
 			part := random.fraction(rows.first + int64(i))
 			values[i] = min(max(low*(1-part)+high*part, low), high) // The difference of the two can overflow.
@@ -129,7 +129,7 @@ func (s spec) decimals() field {
 	spanHi, _ := bits.Sub64(uint64(high.Hi), uint64(low.Hi), borrow)
 	random := s.noise("value")
 	return field{bytes: 2 * wordBytes, generate: func(into *column.Vector, rows run) {
-		values := grow(&into.Decimals, rows.count)
+		values := column.Grow(&into.Decimals, rows.count)
 		for i := range values {
 			index := rows.first + int64(i)
 			hi, lo := uint64(0), random.upTo(index, spanLo)

@@ -1,8 +1,6 @@
 package parquet
 
-import (
-	"github.com/millrace-engine/millrace/internal/column"
-)
+import "github.com/millrace-engine/millrace/internal/column"
 
 // An assembler builds one declared column, or a part of one, from the entries that its leaves have just read.
 type assembler interface {
@@ -132,7 +130,7 @@ func (s *scalar) assembleCoded(into *column.Vector) {
 		return
 	}
 	null, codes := int32(s.shared.Len()-1), s.codes
-	for i, out := 0, grow(&into.Codes, s.count); i < len(out); i++ {
+	for i, out := 0, column.Grow(&into.Codes, s.count); i < len(out); i++ {
 		if out[i] = null; s.definitions[i] == s.node.present {
 			out[i], codes = codes[0], codes[1:]
 		}

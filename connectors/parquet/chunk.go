@@ -235,7 +235,7 @@ func (c *chunk) readDefinitions(n int) (present int, err error) {
 		if c.page.definitions.skipRepeats(greatest, n) {
 			return n, nil
 		}
-		fill(grow(&c.definitions, c.count), greatest)
+		fill(column.Grow(&c.definitions, c.count), greatest)
 	}
 	if c.definitions, err = c.page.definitions.read(c.definitions, n); err != nil {
 		return 0, err

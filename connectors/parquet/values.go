@@ -97,33 +97,27 @@ func fixedWidth(stored storedType, data []byte) decoder {
 func appendFixed(into *column.Vector, stored storedType, data []byte, n int) {
 	switch stored.physical {
 	case format.Int32:
-		for i, out := 0, grow(&into.Ints, n); i < len(out); i++ {
+		for i, out := 0, column.Grow(&into.Ints, n); i < len(out); i++ {
 			out[i] = int64(int32(binary.LittleEndian.Uint32(data[4*i : 4*i+4])))
 		}
 	case format.Int64:
-		for i, out := 0, grow(&into.Ints, n); i < len(out); i++ {
+		for i, out := 0, column.Grow(&into.Ints, n); i < len(out); i++ {
 			out[i] = int64(binary.LittleEndian.Uint64(data[8*i : 8*i+8]))
 		}
 	case format.Float:
-		for i, out := 0, grow(&into.Floats, n); i < len(out); i++ {
+		for i, out := 0, column.Grow(&into.Floats, n); i < len(out); i++ {
 			out[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(data[4*i : 4*i+4])))
 		}
 	case format.Double:
-		for i, out := 0, grow(&into.Floats, n); i < len(out); i++ {
+		for i, out := 0, column.Grow(&into.Floats, n); i < len(out); i++ {
 			out[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i : 8*i+8]))
 		}
 	default:
-		for i, out := 0, grow(&into.Offsets, n); i < len(out); i++ {
+		for i, out := 0, column.Grow(&into.Offsets, n); i < len(out); i++ {
 			out[i] = len(into.Data) + (i+1)*stored.width
 		}
 		into.Data = append(into.Data, data...)
 	}
-}
-
-// grow lengthens a slice by n elements, and returns those for the caller to set.
-func grow[T any](s *[]T, n int) []T {
-	*s = column.Resize(*s, len(*s)+n)
-	return (*s)[len(*s)-n:]
 }
 
 // interleave undoes BYTE_STREAM_SPLIT, which stores the first byte of every value, then the second, and so on.

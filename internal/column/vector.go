@@ -212,33 +212,3 @@ func (v *Vector) Truncate(n int) {
 		child.Truncate(n)
 	}
 }
-
-// Resize returns s with length n, keeping its elements. Those that it adds hold whatever was there before.
-func Resize[T any](s []T, n int) []T {
-	if n > cap(s) {
-		// Doubling, where append would add a quarter, halves the copying that growing state causes.
-		// Unlike append, make does not write to memory that is new from the system, so spare room costs no pages.
-		grown := make([]T, max(n, 2*cap(s)))
-		copy(grown, s[:cap(s)])
-		s = grown
-	}
-	return s[:n]
-}
-
-// Extend returns s with length at least n, the added elements being zero.
-func Extend[T any](s []T, n int) []T {
-	if had := len(s); n > had {
-		s = Resize(s, n)
-		clear(s[had:])
-	}
-	return s
-}
-
-// Sequence overwrites rows with the numbers from first up to end.
-func Sequence(rows []int32, first, end int) []int32 {
-	rows = Resize(rows, end-first)
-	for i := range rows {
-		rows[i] = int32(first + i)
-	}
-	return rows
-}

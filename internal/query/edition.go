@@ -208,7 +208,7 @@ func (e *edition) candidates(ctx context.Context, key []*column.Vector, take tak
 		return e.scan(ctx, nil, take)
 	}
 	for i, places := range e.stateKeys {
-		if err := e.restateKey(ctx, i, column.Hash(nil, pick(key, places), 1)[0], take); err != nil {
+		if err := e.restateKey(ctx, i, column.Hash(nil, column.Pick(key, places), 1)[0], take); err != nil {
 			return err
 		}
 	}

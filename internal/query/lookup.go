@@ -44,7 +44,7 @@ func (s *Service) Lookup(ctx context.Context, lookup Lookup) (found Found, err e
 }
 
 func (e *edition) lookUp(ctx context.Context, written []string) (Found, error) {
-	fields := pick(e.table.Columns, e.key)
+	fields := column.Pick(e.table.Columns, e.key)
 	if len(written) != len(fields) {
 		return Found{}, control.Invalid("the key of table %q is (%s), so it takes %d of its values and not %d",
 			e.table.Name, strings.Join(types.Names(fields), ", "), len(fields), len(written))
@@ -64,7 +64,7 @@ func (e *edition) lookUp(ctx context.Context, written []string) (Found, error) {
 	}
 	found := Found{Header: Header{Columns: e.table.Columns, Zone: e.graph.Zone, Epoch: e.epoch()}, Rows: column.NewBatch(types.Of(e.table.Columns))}
 	err := e.candidates(ctx, key, func(rows *column.Batch) error {
-		keys := pick(rows.Columns, e.key)
+		keys := column.Pick(rows.Columns, e.key)
 		for row := range rows.Len {
 			if column.CompareRows(keys, row, key, 0) != 0 {
 				continue

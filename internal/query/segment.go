@@ -25,7 +25,7 @@ func (s *segment) add(rows *column.Batch, key []int) {
 	copied := new(column.Batch)
 	copied.Copy(rows)
 	s.batches, s.starts = append(s.batches, copied), append(s.starts, int32(len(s.hashes)))
-	s.hashes = append(s.hashes, column.Hash(nil, pick(copied.Columns, key), rows.Len)...)
+	s.hashes = append(s.hashes, column.Hash(nil, column.Pick(copied.Columns, key), rows.Len)...)
 	s.bytes += int64(rows.Size() + perRow*rows.Len + perColumn*len(rows.Columns))
 }
 
@@ -66,12 +66,4 @@ func (s *segment) find(hash uint64) iter.Seq[*column.Batch] {
 			}
 		}
 	}
-}
-
-func pick[T any](all []T, places []int) []T {
-	picked := make([]T, len(places))
-	for i, place := range places {
-		picked[i] = all[place]
-	}
-	return picked
 }
