@@ -3,6 +3,10 @@ package connectors
 import (
 	"errors"
 	"io"
+	"slices"
+	"strings"
+
+	"github.com/millrace-engine/millrace/internal/suggest"
 )
 
 // MaxRecordBytes is the longest record that a text format reads.
@@ -22,6 +26,23 @@ type Format struct {
 	MessageEncoder func(Table) (NewMessageEncoder, error)
 	// Changes is Retractions if the encoder has its own way to write changes, and so always takes them.
 	Changes Changes
+}
+
+// Format returns the format that the table's 'format' option names, or fallback does if it is not "".
+func (t Table) Format(fallback string) (Format, error) {
+	names := make([]string, len(t.Formats))
+	for i, format := range t.Formats {
+		names[i] = format.Name
+	}
+	name := t.Options.String("format", fallback)
+	if name == "" {
+		t.Options.Required("format")
+	}
+	if at := slices.Index(names, name); at >= 0 {
+		return t.Formats[at], nil
+	}
+	t.Options.Fail("format", "is '%s', and must be one of '%s'%s", name, strings.Join(names, "', '"), suggest.Hint(name, names))
+	return Format{}, t.Options.Err()
 }
 
 // ErrShortHead asks for more of an input's first bytes.

@@ -1,7 +1,5 @@
 package connectors
 
-import "maps"
-
 // Rewindable is a [Source] that may have been declared to start after the first of the rows that it holds.
 type Rewindable interface {
 	// Rewound returns a source of them all. One that was told to start at a fixed place still does.
@@ -12,16 +10,6 @@ type Rewindable interface {
 type Consuming interface {
 	// Consumes says what reading does, and how else the rows can be had.
 	Consumes() string
-}
-
-// With returns a copy in which some options have other values. What has been asked for stays known.
-func (o *Options) With(changes map[string]string) *Options {
-	values := map[string]string{}
-	maps.Copy(values, o.values)
-	maps.Copy(values, changes)
-	changed := NewOptions(values)
-	changed.known = maps.Clone(o.known)
-	return changed
 }
 
 // Readable is a [Sink] whose rows can be read back.

@@ -40,6 +40,16 @@ func NewOptions(values map[string]string) *Options {
 	return &Options{optionSet: &optionSet{values: values, known: map[string]bool{}, ignored: map[string]bool{}}}
 }
 
+// With returns a copy in which some options have other values. What has been asked for stays known.
+func (o *Options) With(changes map[string]string) *Options {
+	values := map[string]string{}
+	maps.Copy(values, o.values)
+	maps.Copy(values, changes)
+	changed := NewOptions(values)
+	changed.known = maps.Clone(o.known)
+	return changed
+}
+
 // Under returns a view of the options that start with a prefix, such as "key.", in which their keys are without it.
 func (o *Options) Under(prefix string) *Options { return &Options{o.optionSet, o.prefix + prefix} }
 
@@ -208,21 +218,4 @@ func (o *Options) CheckKnown() error {
 
 func (o *Options) unknown() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(o.values)), func(key string) bool { return o.known[key] })
-}
-
-// Format returns the format that the table's 'format' option names, or fallback does if it is not "".
-func (t Table) Format(fallback string) (Format, error) {
-	names := make([]string, len(t.Formats))
-	for i, format := range t.Formats {
-		names[i] = format.Name
-	}
-	name := t.Options.String("format", fallback)
-	if name == "" {
-		t.Options.Required("format")
-	}
-	if at := slices.Index(names, name); at >= 0 {
-		return t.Formats[at], nil
-	}
-	t.Options.Fail("format", "is '%s', and must be one of '%s'%s", name, strings.Join(names, "', '"), suggest.Hint(name, names))
-	return Format{}, t.Options.Err()
 }
