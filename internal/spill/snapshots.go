@@ -13,7 +13,7 @@ import (
 // Restore takes the operator's share of some parts. If that may not fit, it goes straight to pages.
 func (o *Operator) Restore(chunks snapshot.Chunks, parts []*messages.Part) error {
 	if o.Pool != nil {
-		if o.setWeight(o.Share.Bytes(parts)); o.weight > o.Pool.slight() && !o.Pool.admits() {
+		if o.setWeight(o.Bytes(parts)); o.weight > o.Pool.slight() && !o.Pool.admits() {
 			if err := o.startPages(); err != nil {
 				return err
 			}
@@ -62,7 +62,10 @@ func (p pageState) Watermark() int64 { return p.page.watermark }
 func (p pageState) Save(saver state.Saver) {
 	*p.err = p.sections(p.page, func(section state.Section) error {
 		saver.Section(section.Name, true)
-		for rows := range section.Batches {
+		for rows, err := range section.Batches {
+			if err != nil {
+				return err
+			}
 			saver.Write(rows)
 		}
 		return nil

@@ -201,7 +201,7 @@ func (r *rig) snapshot(epoch uint64, to *memoryChunks) []*messages.Part {
 
 func TestASnapshotIsStreamedSavesOnlyChangedPagesAndRescales(t *testing.T) {
 	r, chunks := onDisk(t), &memoryChunks{data: map[string][]byte{}}
-	whole := r.Share.Bytes(r.snapshot(1, chunks))
+	whole := r.Bytes(r.snapshot(1, chunks))
 	if int64(chunks.largest) > whole/8 {
 		t.Errorf("%d bytes of %d were held at once", chunks.largest, whole)
 	}
