@@ -33,7 +33,7 @@ function Streamed({ result }) {
   // Rows that change are in order from the start, which keeps each in its place.
   const order = isChanges ? null : (chosenOrder ?? (result.updates ? { column: 0, sign: 1 } : null));
   const all = isChanges ? result.changes : order ? sorted(result.rows, order) : [...result.rows];
-  const follows = page === null && !order && ["running", "stopped"].includes(result.state);
+  const follows = page === null && !order && Boolean(result.endless || result.tailOf);
   const first = Math.max(0, follows ? all.length - pageRows : Math.min(page ?? 0, all.length - 1));
   const rows = all.slice(first, first + pageRows);
   const box = useFollowing(follows);

@@ -66,7 +66,7 @@ async function read(result, request, signal) {
       if (message.error) throw new Error(message.error);
       if (message.done) return Object.assign(result, { truncated: message.truncated });
       if (message.op) result.apply(message.op, message.row);
-      if (message.columns) Object.assign(result, { columns: message.columns, epoch: message.epoch, updates: message.updating });
+      if (message.columns) Object.assign(result, { columns: message.columns, epoch: message.epoch, updates: message.updating, endless: message.endless });
       if (message.notice) result.notices.push(message.notice);
       result.missed += message.missed ?? 0;
     }
