@@ -45,7 +45,7 @@ func (r Rollback) Withdraw(ctx context.Context) (effects []string, _ error) {
 			}
 			what, err := r.withdraw(ctx, l, node, sink, version == 0)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", node.State, err)
+				return nil, fmt.Errorf("%s: %w", node.State, job.Hide(err))
 			}
 			if what != "" && !told[node.State] {
 				effects, told[node.State] = append(effects, node.State+": "+what), true

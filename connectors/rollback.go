@@ -31,6 +31,12 @@ type Bookmarker interface {
 	Bookmark() []byte
 }
 
+// Forgetful is a [Source] that may be replayable only as far back as the latest committed epoch.
+type Forgetful interface {
+	// Forgets reports whether rows are gone once an epoch has committed them.
+	Forgets() bool
+}
+
 // Narrator is a [Source] that can put its positions in words.
 type Narrator interface {
 	// Narrate returns a split's name as the user knows it, and how far it has been read, such as "offset 12".

@@ -42,6 +42,9 @@ func (f *feed[T, P]) String() string   { return f.kind }
 func (f *feed[T, P]) Endless() bool    { return f.endless }
 func (f *feed[T, P]) Replayable() bool { return f.replayable }
 
+// Forgets implements [connectors.Forgetful]. One that is told of commits is promised that the job will not go back.
+func (f *feed[T, P]) Forgets() bool { return f.committed != nil }
+
 // CheckCluster implements [connectors.Homebound].
 func (f *feed[T, P]) CheckCluster(pinned bool) error {
 	if f.local && !pinned {

@@ -83,6 +83,9 @@ func (s *source) String() string   { return fmt.Sprintf("POSTs to %s (%s)", s.wr
 func (s *source) Endless() bool    { return true }
 func (s *source) Replayable() bool { return true }
 
+// Forgets implements [connectors.Forgetful]. No client sends a request again once it has been answered.
+func (s *source) Forgets() bool { return true }
+
 // Changes implements [connectors.Changing].
 func (s *source) Changes() connectors.Changes { return connectors.ChangesOf(s.format) }
 

@@ -11,3 +11,6 @@ func (*cdc) Consumes() string {
 func (s *sink) ReadBack([]connectors.Reach) (connectors.Source, bool, error) {
 	return &source{s.settings}, false, nil
 }
+
+// Forgets implements [connectors.Forgetful]. Each commit moves the slot on.
+func (*cdc) Forgets() bool { return true }
