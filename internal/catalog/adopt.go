@@ -16,9 +16,13 @@ func adopt(job *messages.Job, given *messages.JobRecord) {
 	record.Committed.Revision = job.Revision
 	switch committed := record.Committed; {
 	case record.Id != own.Id || committed.Generation > own.Generation || own.Committed == nil:
-	case committed.Epoch == own.Committed.Epoch && committed.Generation == own.Committed.Generation:
+	case sameEpoch(committed, own.Committed):
 		committed.Revision, record.History = own.Committed.Revision, own.History
 	case committed.Generation == own.Generation && committed.Epoch > own.Committed.Epoch:
 		record.History = snapshot.Retain(own, committed, int(job.RetainedEpochs))
 	}
+}
+
+func sameEpoch(a, b *messages.Manifest) bool {
+	return a.GetEpoch() == b.GetEpoch() && a.GetGeneration() == b.GetGeneration()
 }

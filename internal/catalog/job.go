@@ -91,17 +91,21 @@ func submit(job *messages.Job, request *messages.Command_Submit) error {
 	switch {
 	case Active(job) && !request.Replace:
 		return ErrActive
-	case request.CheckedRevision != job.Revision:
+	case request.CheckedRevision != job.Revision, job.Next != nil:
 		return ErrChanged
 	case job.Withdrawal != nil:
 		return ErrWithdrawing
 	case Active(job):
 		job.Stopping, job.Next = messages.JobState_PAUSED, request
 	default:
+		own := job.Record.Committed
 		if request.Adopt {
 			adopt(job, request.Record)
 		}
 		start(job, request)
+		if adopted := job.Record.Committed; adopted != nil && len(job.Record.History) == 0 && !sameEpoch(adopted, own) {
+			adopted.Revision, job.Revisions = job.Revision, nil // None of the job's earlier specs took it.
+		}
 	}
 	return nil
 }

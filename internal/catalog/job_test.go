@@ -121,3 +121,11 @@ func TestACancelOverridesAnUpdateAndAStaleUpdateIsRefused(t *testing.T) {
 	s.do(s.update("next"))
 	s.refuse(stale, ErrChanged)
 }
+
+func TestAnUpdateThatWaitsForItsLastEpochIsNotReplaced(t *testing.T) {
+	s := badDeploy(t)
+	s.do(s.update("first"))
+	s.refuse(s.update("second"), ErrChanged)
+	s.do(end(messages.JobState_PAUSED))
+	s.want(messages.JobState_STARTING, "first", 4)
+}

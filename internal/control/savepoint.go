@@ -70,11 +70,21 @@ func (p Plane) stopWithSavepoint(ctx context.Context, job *messages.Job, target 
 		saved, err = p.save(ctx, name, job.Record, target)
 	}
 	if err == nil {
-		_, err = p.Cancel(tidying, name)
+		err = p.cancelAt(tidying, job, saved)
 	} else if wasRunning {
 		_, _ = p.Resume(tidying, name) // Its status says how that went.
 	}
 	return saved, err
+}
+
+// cancelAt cancels a job that was paused for a savepoint, which anyone can have started again while that was written.
+func (p Plane) cancelAt(ctx context.Context, paused *messages.Job, saved Savepoint) error {
+	status, err := p.Cancel(ctx, paused.Spec.Name)
+	if err == nil && (status.Id != paused.Record.Id || status.Epoch != saved.Epoch) {
+		return Conflict("someone changed job %s while its epoch %d was being saved, and it has stopped at epoch %d; "+
+			"a start from %s could repeat or lose output, so take another savepoint", status.Name, saved.Epoch, status.Epoch, saved.Path)
+	}
+	return err
 }
 
 // rollEpoch has a job that is running take an epoch that leaves no file open, and returns its record as of that epoch

@@ -99,7 +99,7 @@ func (p Plane) Rescale(ctx context.Context, name string, parallelism uint32) (*m
 	} else if parallelism < 1 || parallelism > job.Record.KeyGroups {
 		return nil, Invalid("the parallelism must be from 1 to %d, the number of key groups that job %s was first started with", job.Record.KeyGroups, name)
 	}
-	spec := proto.CloneOf(cmp.Or(job.Next.GetSpec(), job.Spec))
+	spec := proto.CloneOf(job.Spec)
 	spec.Parallelism = parallelism
 	return p.restart(ctx, Request{Spec: spec, DropState: job.DropState}, job)
 }
@@ -113,8 +113,10 @@ func (p Plane) restart(ctx context.Context, r Request, job *messages.Job) (*mess
 	if _, err := p.start(ctx, r, job, true); err != nil {
 		return nil, err
 	}
-	if _, err := p.Await(ctx, name, func(job *messages.Job) bool { return job.Next == nil }); err != nil {
+	if after, err := p.Await(ctx, name, func(job *messages.Job) bool { return job.Next == nil }); err != nil {
 		return nil, err
+	} else if !proto.Equal(after.Spec, r.Spec) {
+		return nil, Conflict("job %s was stopped or changed by someone else meanwhile, and is not as this request asked; try again", name)
 	}
 	// Most that can go wrong does so at once, and whoever asked would rather hear of it now.
 	const patience = 5 * time.Second
