@@ -88,6 +88,12 @@ func lossOf(node *dataflow.Node, heir dataflow.Heir) string {
 	switch {
 	case heir.Rekeyed:
 		return node.State + ", since its key now stands for something else"
+	case heir.Moved:
+		return node.State + ", since the sink has none of its old addresses; if the server is the same, list an old address " +
+			"beside the new for one run, and if it is another, --drop-state sends it the current result"
+	case heir.Recoded:
+		return node.State + ", since its rows came through a Go function that this build may have changed; " +
+			"if no function has, set 'pipeline.functions-unchanged' = 'true'"
 	case heir.Saved == nil:
 		return "the means to retract " + node.State + ", since rows of another kind were written there" + elsewhere
 	case slices.Contains(heir.Saved.Sections, operators.Overflowed):

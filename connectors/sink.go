@@ -67,6 +67,12 @@ type Timed interface {
 	WantsWatermarks() bool
 }
 
+// Remote is a [Sink] on a server, which its String leaves out because one server can have many addresses.
+type Remote interface {
+	// Addresses returns those that the table gives. Tables that share one are on the same server.
+	Addresses() []string
+}
+
 // Printer is a [Sink] whose rows are for a person to read, so that some are also kept for the console.
 type Printer interface {
 	Prints()

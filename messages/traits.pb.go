@@ -32,7 +32,9 @@ type Traits struct {
 	// If rows that it is given can be retracted: the states that they come from, and a hash of the steps in between.
 	Feeders       []string `protobuf:"bytes,5,rep,name=feeders,proto3" json:"feeders,omitempty"`
 	Lineage       uint64   `protobuf:"fixed64,6,opt,name=lineage,proto3" json:"lineage,omitempty"`
-	Derived       bool     `protobuf:"varint,7,opt,name=derived,proto3" json:"derived,omitempty"` // It can be made again from the state of its feeders.
+	Derived       bool     `protobuf:"varint,7,opt,name=derived,proto3" json:"derived,omitempty"`          // It can be made again from the state of its feeders.
+	Build         string   `protobuf:"bytes,9,opt,name=build,proto3" json:"build,omitempty"`               // A hash of the program, if those steps call a function of its own.
+	Servers       []uint64 `protobuf:"fixed64,10,rep,packed,name=servers,proto3" json:"servers,omitempty"` // A hash of each address of a sink's server.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -123,11 +125,25 @@ func (x *Traits) GetDerived() bool {
 	return false
 }
 
+func (x *Traits) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
+}
+
+func (x *Traits) GetServers() []uint64 {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
 var File_millrace_traits_proto protoreflect.FileDescriptor
 
 const file_millrace_traits_proto_rawDesc = "" +
 	"\n" +
-	"\x15millrace/traits.proto\x12\bmillrace\"\xcc\x01\n" +
+	"\x15millrace/traits.proto\x12\bmillrace\"\xfc\x01\n" +
 	"\x06Traits\x12\x1a\n" +
 	"\bmeanings\x18\x01 \x03(\tR\bmeanings\x12\x18\n" +
 	"\asources\x18\x02 \x03(\tR\asources\x12\x14\n" +
@@ -136,7 +152,10 @@ const file_millrace_traits_proto_rawDesc = "" +
 	"\x04keys\x18\b \x03(\tR\x04keys\x12\x18\n" +
 	"\afeeders\x18\x05 \x03(\tR\afeeders\x12\x18\n" +
 	"\alineage\x18\x06 \x01(\x06R\alineage\x12\x18\n" +
-	"\aderived\x18\a \x01(\bR\aderivedB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
+	"\aderived\x18\a \x01(\bR\aderived\x12\x14\n" +
+	"\x05build\x18\t \x01(\tR\x05build\x12\x18\n" +
+	"\aservers\x18\n" +
+	" \x03(\x06R\aserversB.Z,github.com/millrace-engine/millrace/messagesb\x06proto3"
 
 var (
 	file_millrace_traits_proto_rawDescOnce sync.Once

@@ -88,6 +88,9 @@ func (s *sink) metadataPlace(key string) int {
 
 func (s *sink) Transactional() bool { return s.writing.exactlyOnce }
 
+// Addresses implements [connectors.Remote].
+func (s *sink) Addresses() []string { return s.brokers.seeds }
+
 func (s *sink) Mode() connectors.OutputMode {
 	switch {
 	case s.Changes() == connectors.Inserts:

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -27,6 +28,16 @@ func (s *sink) Changes() connectors.Changes {
 		return connectors.Inserts
 	}
 	return connectors.Upserts
+}
+
+// Addresses implements [connectors.Remote]. Another database or schema counts as another server.
+func (s *sink) Addresses() (addresses []string) {
+	keywords := s.server.keywords
+	ports := strings.Split(keywords["port"], ",")
+	for i, host := range strings.Split(keywords["host"], ",") {
+		addresses = append(addresses, strings.Join([]string{host, ports[i], keywords["dbname"], keywords["search_path"]}, " "))
+	}
+	return addresses
 }
 
 // Check implements [connectors.Checker]. It makes the table of markers if there is none.

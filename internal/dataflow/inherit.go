@@ -29,6 +29,8 @@ type Heir struct {
 	Fate    Fate
 	Saved   *Saved // Nil if nothing that was saved is like it.
 	Rekeyed bool   // Its keys have the same names as those that were saved, and are computed otherwise.
+	Recoded bool   // Its rows came through a Go function, in another build.
+	Moved   bool   // It is lost because its sink has another address.
 }
 
 // Inheritance says how a job goes on from the state of an earlier version of itself.
@@ -74,10 +76,10 @@ type estate struct {
 
 func (e *estate) decide(n *Node) {
 	feeders, between := n.feeders()
-	heir := Heir{Saved: e.pairs[n]}
+	heir := Heir{Saved: e.pairs[n], Recoded: e.recoded(n)}
 	switch {
 	case n.Sink != nil && len(feeders) == 1 && feeders[0].role >= whole: // Which answers for the sink.
-		if heir.Saved != nil || feeders[0].role == whole {
+		if heir.Saved != nil && !e.moved(n) || feeders[0].role == whole {
 			e.Heirs[n] = Heir{Fate: ifElse(heir.Saved != nil, Kept, New), Saved: heir.Saved}
 			return
 		}
@@ -87,6 +89,9 @@ func (e *estate) decide(n *Node) {
 	case heir.Saved != nil && e.current(n, feeders, between):
 	default:
 		heir.Fate = e.renew(n, heir.Saved, feeders)
+	}
+	if e.stranded(n, heir) {
+		heir.Fate, heir.Moved = Lost, true
 	}
 	if e.Heirs[n] = heir; heir.Fate == Kept || !n.follows(feeders) {
 		return
@@ -112,7 +117,7 @@ func (e *estate) current(n *Node, feeders, between []*Node) bool {
 	if !n.follows(feeders) {
 		return len(was.GetFeeders()) == 0 || n.Sink != nil
 	}
-	if e.disturbed[n] || was.GetLineage() != e.traits[n].Lineage {
+	if e.disturbed[n] || was.GetLineage() != e.traits[n].Lineage || e.recoded(n) {
 		return false
 	}
 	// A user's function or a table that is looked up can change unseen, which it costs only time to allow for.

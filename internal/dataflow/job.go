@@ -36,6 +36,8 @@ type Settings struct {
 	FutureTolerance time.Duration
 	// DeadLetterRetention is how long late rows and bad records are kept. Its option is 'dead-letter.retention'.
 	DeadLetterRetention time.Duration
+	// FunctionsUnchanged vouches that the job's own functions give what they gave in the build that saved its state.
+	FunctionsUnchanged bool
 
 	// Savepoint is the address of one to start from, and CheckpointDir of a folder to copy each epoch to.
 	Savepoint, CheckpointDir string
@@ -95,13 +97,14 @@ type Node struct {
 	// Stamps says that it replaces event time with the clock's.
 	Stamps bool
 
-	job      *Job
-	meaning  string       // State, before it was told from its twins'.
-	feeding  string       // What told it from them.
-	synonym  string       // Another way to say the same.
-	computed []*expr.Expr // The columns, if it is a Calc.
-	filter   *expr.Expr
-	traced   sync.Map // The origins of columns, by place.
+	job       *Job
+	meaning   string       // State, before it was told from its twins'.
+	feeding   string       // What told it from them.
+	synonym   string       // Another way to say the same.
+	computed  []*expr.Expr // The columns, if it is a Calc.
+	filter    *expr.Expr
+	condition *expr.Expr // Of a regular join.
+	traced    sync.Map   // The origins of columns, by place.
 
 	role       role
 	forgets    bool // Its state has a time to live.

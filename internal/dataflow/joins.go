@@ -61,6 +61,7 @@ const KeepForever time.Duration = -1
 // of a semi or anti join keeps equal rows once, so neither is a nested loop.
 func (n *Node) Join(right *Node, j Join, leftTTL, rightTTL time.Duration) *Node {
 	node, spec := n.job.joinNode("join", [2]*Node{n.Final(), right.Final()}, j, [2]*expr.Expr{})
+	node.condition = j.Condition
 	var frees [2]string
 	for i, ttl := range [2]time.Duration{leftTTL, rightTTL} {
 		input := &spec.Inputs[i]

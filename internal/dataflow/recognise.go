@@ -81,6 +81,6 @@ func (r *recogniser) unrivalled(n *Node, s *Saved, saved []*Saved) bool {
 		!slices.ContainsFunc(r.job.Nodes, func(other *Node) bool { return other != n && other.State != "" && r.alike(other, s) })
 }
 
-func overlap(a, b []string) bool {
-	return slices.ContainsFunc(a, func(item string) bool { return slices.Contains(b, item) })
+func overlap[T comparable](a, b []T) bool {
+	return slices.ContainsFunc(a, func(item T) bool { return slices.Contains(b, item) })
 }

@@ -30,7 +30,7 @@ const (
 
 // Traits describes the node's state, for [Job.Inherit] in a later version of the job.
 func (n *Node) Traits() *messages.Traits {
-	traits := &messages.Traits{Meanings: n.meanings(), Steps: n.stepsHash()}
+	traits := &messages.Traits{Meanings: n.meanings(), Steps: n.stepsHash(), Servers: n.servers()}
 	if n.Scan != nil {
 		traits.Sources = []string{n.Scan.Source.String()}
 	}
@@ -51,7 +51,7 @@ func (n *Node) Traits() *messages.Traits {
 		}
 	}
 	if feeders, between := n.feeders(); n.follows(feeders) {
-		traits.Lineage = n.lineage(between)
+		traits.Lineage, traits.Build = n.lineage(between), n.build(between)
 		traits.Derived = n.role != primary && canRestate(feeders, nil) && (n.role >= upserted || !forgetful(feeders))
 		for _, feeder := range feeders {
 			traits.Feeders = append(traits.Feeders, feeder.State)

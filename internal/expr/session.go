@@ -21,6 +21,7 @@ type Session struct {
 	Zone      *time.Location        // Nil means UTC.
 	Now       func() time.Time      // Nil means the machine's clock.
 	Functions []function.Definition // The job's own, with names in upper case. They hide built-in ones.
+	Internal  bool                  // They are the planner's, and no user's code.
 }
 
 // The names of the calls that are not in the registry, since they take more than values.
@@ -38,7 +39,7 @@ func (s Session) Call(name string, args ...*Expr) (*Expr, error) {
 		return nil, fmt.Errorf("unknown function %q%s", name, suggest.Hint(name, s.FunctionNames()))
 	}
 	call := s.describe(upper, args)
-	call.Own = slices.ContainsFunc(s.Functions, func(own function.Definition) bool { return slices.Contains(own.Names(), upper) })
+	call.Own = !s.Internal && slices.ContainsFunc(s.Functions, func(own function.Definition) bool { return slices.Contains(own.Names(), upper) })
 	resolved, err := function.Resolve(overloads, call)
 	if err != nil {
 		return nil, err

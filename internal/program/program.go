@@ -4,17 +4,14 @@ package program
 
 import (
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"runtime/debug"
 	"slices"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/frame"
 	"github.com/millrace-engine/millrace/internal/bridge"
+	"github.com/millrace-engine/millrace/internal/executable"
 	"github.com/millrace-engine/millrace/internal/sql"
 	"github.com/millrace-engine/millrace/internal/suggest"
 	"github.com/millrace-engine/millrace/messages"
@@ -59,16 +56,5 @@ func (p Program) Version() (string, error) {
 	if info, known := debug.ReadBuildInfo(); known && len(p.Jobs)+len(p.Functions) == 0 {
 		return info.Main.Version, nil
 	}
-	path, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	executable, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer executable.Close() //nolint:errcheck // It is only read.
-	hash := xxh3.New()
-	_, err = io.Copy(hash, executable)
-	return fmt.Sprintf("%016x", hash.Sum64()), err
+	return executable.Hash()
 }

@@ -123,6 +123,7 @@ func readSettings(o *connectors.Options) dataflow.Settings {
 		o.Fail(retained, "must be from 1 to %d", maxRetained)
 	}
 	s.StateTTL = o.Duration("table.exec.state.ttl", s.StateTTL)
+	s.FunctionsUnchanged = o.Bool("pipeline.functions-unchanged", false)
 	// Each of these has an older name too.
 	s.CheckpointDir = o.String("execution.checkpointing.dir", o.String("state.checkpoints.dir", ""))
 	s.Savepoint = o.String("execution.state-recovery.path", o.String("execution.savepoint.path", ""))

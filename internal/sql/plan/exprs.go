@@ -163,5 +163,5 @@ func IntRange(condition *expr.Expr) (column int, least, most int64) {
 
 // Own calls a function that is no part of the dialect, with arguments that are known to suit it.
 func Own(definition function.Definition, args ...*expr.Expr) *expr.Expr {
-	return Must(expr.Session{Functions: []function.Definition{definition}}.Call(definition.Names()[0], args...))
+	return Must(expr.Session{Functions: []function.Definition{definition}, Internal: true}.Call(definition.Names()[0], args...))
 }
