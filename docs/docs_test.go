@@ -1,11 +1,13 @@
-// Package docs has only the test that keeps the manual honest.
+// Package docs has only the tests that keep the manual honest.
 package docs
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +25,14 @@ func pages() []string {
 	return append(paths, "../README.md")
 }
 
+// blocks returns a page's fenced blocks in one language.
+func blocks(t *testing.T, page, language string) (texts []string) {
+	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(testkit.ReadFile(t, page), -1) {
+		texts = append(texts, block[1])
+	}
+	return texts
+}
+
 func discard(columns []types.Field, _, _ bool, _ *time.Location) connectors.Sink {
 	sink, _ := blackhole.Connector().Sink(connectors.Table{Columns: columns, Options: connectors.NewOptions(nil)})
 	return sink
@@ -30,24 +40,38 @@ func discard(columns []types.Field, _, _ bool, _ *time.Location) connectors.Sink
 
 func TestEveryScriptPlans(t *testing.T) {
 	for _, page := range pages() {
-		for _, block := range regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(testkit.ReadFile(t, page), -1) {
-			for _, variable := range regexp.MustCompile(`\$\{env:(\w+)}`).FindAllStringSubmatch(block[1], -1) {
+		for _, block := range blocks(t, page, "sql") {
+			for _, variable := range regexp.MustCompile(`\$\{env:(\w+)}`).FindAllStringSubmatch(block, -1) {
 				t.Setenv(variable[1], "example")
 			}
 			config := sql.Config{Registry: linked.Registry(), Stdout: io.Discard, Stderr: io.Discard, Results: discard, Dir: ".."}
-			if _, err := sql.Compile(page, block[1], config); err != nil {
+			if _, err := sql.Compile(page, block, config); err != nil {
 				t.Error(err)
 			}
 		}
 	}
 }
 
+var fenced = regexp.MustCompile("(?s)```.*?```")
+
+// anchors returns what GitHub makes of a page's headings.
+func anchors(page string) (names []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(fenced.ReplaceAllString(page, ""), -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
+}
+
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
-	for _, page := range pages() {
-		prose := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`").ReplaceAllString(testkit.ReadFile(t, page), "")
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(prose, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+	for _, page := range append(pages(), "../CHANGELOG.md") {
+		prose := regexp.MustCompile("`[^`\n]*`").ReplaceAllString(fenced.ReplaceAllString(testkit.ReadFile(t, page), ""), "")
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(prose, -1) {
+			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page))), link[2]
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchors(testkit.ReadFile(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
 			}
 		}
 	}
@@ -77,9 +101,9 @@ func TestEveryGoSnippetIsFromTestedCode(t *testing.T) {
 		}
 	}
 	for _, page := range pages() {
-		for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(testkit.ReadFile(t, page), -1) {
-			if !strings.Contains(tested.String(), squeeze(block[1])) {
-				t.Errorf("%s has a snippet that no example or test has:\n%s", page, block[1])
+		for _, block := range blocks(t, page, "go") {
+			if !strings.Contains(tested.String(), squeeze(block)) {
+				t.Errorf("%s has a snippet that no example or test has:\n%s", page, block)
 			}
 		}
 	}
