@@ -88,3 +88,26 @@ func TestARollbackToASavepointKeepsTheScriptThatStartedFromIt(t *testing.T) {
 	testkit.Eventually(t, "a window", func() bool { return len(f.sums()) > 0 })
 	f.wantSums("x=1")
 }
+
+func TestARollbackNeedsTheFilesThatItWouldReadAgain(t *testing.T) {
+	f := newFolder(t)
+	f.script(watched, "", "INSERT INTO sums SELECT k, v FROM t")
+	stopped := func(code int, args ...string) *testkit.Process {
+		return testkit.Start(t, f.dir, append(args, "--data-dir", defaultDataDir)...).Expect(t, code)
+	}
+	f.write("in/1.csv", minute(1, "x"))
+	f.run(0, "--once")
+	first := fmt.Sprint(testkit.Rows[console.Epoch](t, stopped(0, "epochs", "job", "--format", "json").Out.String())[0].Epoch)
+	f.write("in/2.csv", minute(2, "y"))
+	f.run(0, "--once")
+	f.remove("in/1.csv")
+	f.remove("in/2.csv")
+	for range 2 { // The second time, the job has forgotten them.
+		wantText(t, &stopped(exitFailed, "rollback", "job", first).Err, "would be lost", "1 can no longer be found", "2.csv")
+		f.run(0, "--once")
+	}
+	f.write("in/2.csv", minute(2, "y"))
+	stopped(0, "rollback", "job", first)
+	f.run(0, "--once")
+	f.wantSums("x=1", "y=2")
+}

@@ -37,6 +37,12 @@ type Forgetful interface {
 	Forgets() bool
 }
 
+// Perishable is a [Source] that would pass over input which has been deleted since it was read, without a word.
+type Perishable interface {
+	// CheckKept fails if some of what lies between two sets of positions, by split ID, can no longer be read.
+	CheckKept(ctx context.Context, from, to map[string][]byte) error
+}
+
 // Narrator is a [Source] that can put its positions in words.
 type Narrator interface {
 	// Narrate returns a split's name as the user knows it, and how far it has been read, such as "offset 12".

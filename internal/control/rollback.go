@@ -59,7 +59,7 @@ func (p Plane) Rollback(ctx context.Context, name string, epoch uint64, dryRun b
 		return nil, Refusal(err, name, nil)
 	}
 	// There is no way forward again, so all that could go wrong is tried first.
-	if err := p.checkSources(job, rewound.Withdrawal); err != nil {
+	if err := p.checkSources(ctx, job, rewound.Withdrawal); err != nil {
 		return nil, err
 	}
 	if effects, err = p.Withdraw(ctx, withdrawalOf(rewound, true)); err != nil || dryRun {
@@ -80,32 +80,6 @@ func (p Plane) Rollback(ctx context.Context, name string, epoch uint64, dryRun b
 	}
 	_, err = p.Apply(ctx, &messages.Command{Job: name, Generation: rewound.Record.Generation, Change: &messages.Command_Withdrawn{}})
 	return effects, err
-}
-
-// checkSources refuses to take back rows that could not be read again. A job that has stopped where it is to go back
-// to has read none.
-func (p Plane) checkSources(job *messages.Job, withdrawal *messages.Withdrawal) error {
-	if !catalog.Active(job) && (withdrawal.Epoch == job.Record.Committed.Epoch || withdrawal.Epoch == job.Withdrawal.GetEpoch()) {
-		return nil
-	}
-	for _, spec := range withdrawal.Specs {
-		graph, err := p.Compile(spec)
-		if err != nil {
-			return errUnplanned(err)
-		}
-		for _, node := range graph.Nodes {
-			if node.Scan != nil && forgets(node.Scan.Source) {
-				return Conflict("job %s cannot be rolled back: table %q is %s, which cannot be read again, so the rows since epoch %d "+
-					"would be lost; `millrace update` goes on from where it is", spec.Name, node.Scan.Table, node.Scan.Source, withdrawal.Epoch)
-			}
-		}
-	}
-	return nil
-}
-
-func forgets(source connectors.Source) bool {
-	forgetful, is := source.(connectors.Forgetful)
-	return is && forgetful.Forgets() || source.Endless() && !source.Replayable()
 }
 
 func errUnplanned(cause error) error {
