@@ -45,7 +45,7 @@ func TestPauseResumeAndRescale(t *testing.T) {
 			n.ask(0, "resume", "job")
 			f.awaitSums("x=1", "x=4", "y=1", "y=2")
 
-			wantText(t, &n.ask(1, "rescale", "job", "2000").Err, "from 1 to 1024")
+			wantText(t, &n.ask(exitUsage, "rescale", "job", "2000").Err, "from 1 to 1024")
 			n.ask(0, "rescale", "job", "5")
 			f.write("in/3.csv", minute(4, "x"))
 			f.awaitSums("x=1", "x=3", "x=4", "y=1", "y=2")

@@ -108,7 +108,7 @@ func (c *consensus) start(alone bool) error {
 	}
 	instance := new(raftInstance)
 	if c.machine.catalog.Store(nil); err == nil {
-		instance.Raft, err = raft.NewRaft(config, c.machine, store, patientTerms{store, c.node}, store, transport)
+		instance.Raft, err = raft.NewRaft(config, c.machine, &tellingLog{Store: store, node: c.node}, patientTerms{store, c.node}, store, transport)
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("opening the catalog in %s: %w", c.dir(), err), transport.Close())
@@ -121,6 +121,23 @@ func (c *consensus) start(alone bool) error {
 	c.current.Store(instance)
 	return nil
 }
+
+// tellingLog says why the log cannot be written. Raft only steps down, or refuses the leader, and tries again.
+type tellingLog struct {
+	*raftstore.Store
+	node    *Node
+	failing atomic.Bool
+}
+
+func (l *tellingLog) StoreLogs(entries []*raft.Log) error {
+	err := l.Store.StoreLogs(entries)
+	if !l.failing.Swap(err != nil) {
+		l.node.logFailure(cannotWrite, err)
+	}
+	return err
+}
+
+const cannotWrite = "the node cannot take part in the cluster until it can write"
 
 // patientTerms waits for the disk to take a term, since Raft panics if it is told that one was not saved. To the others,
 // the node is then paused.
@@ -135,7 +152,7 @@ func (p patientTerms) SetUint64(key []byte, term uint64) error {
 		if err == nil {
 			return nil
 		}
-		if p.node.logFailure("the node cannot take part in the cluster until it can write", err); !sleep(p.node.ctx, delay) {
+		if p.node.logFailure(cannotWrite, err); !sleep(p.node.ctx, delay) {
 			runtime.Goexit() // The node is closing, and Raft must not act on a term that a restart would forget.
 		}
 	}

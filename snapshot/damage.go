@@ -27,7 +27,11 @@ func openBadger(settings badger.Options) (_ *badger.DB, err error) {
 	if err := checkTables(settings); err != nil {
 		return nil, err
 	}
-	return badger.Open(settings)
+	db, err := badger.Open(settings)
+	if err != nil && strings.Contains(err.Error(), "file does not exist for table") && forgetFailedTables(settings) == nil {
+		return badger.Open(settings)
+	}
+	return db, err
 }
 
 // checkTables reads the files that Badger would on goroutines of its own, where a panic ends the process. They have the
@@ -77,15 +81,23 @@ func explainOpening(dir string, err error) error {
 	return fmt.Errorf("opening the snapshots in %s: %s\nIf they are damaged: %s", dir, cause, damageAdvice)
 }
 
-// syncWatcher is a logger that counts the syncs of the value log that fail, which Badger reports in no other way.
-type syncWatcher struct{ atomic.Int64 }
+// faultWatcher is a logger that notes the failures which Badger reports in no other way.
+type faultWatcher struct {
+	failedSyncs atomic.Int64 // Of the value log.
+	failedFlush chan error   // Badger tries a memtable again for ever, so whoever waits for that must give up.
+}
 
-func (w *syncWatcher) Errorf(format string, _ ...any) {
+func (w *faultWatcher) Errorf(format string, args ...any) {
 	if strings.Contains(strings.ToLower(format), "sync") {
-		w.Add(1)
+		w.failedSyncs.Add(1)
+	} else if strings.Contains(format, "flushing memtable") {
+		select {
+		case w.failedFlush <- fmt.Errorf(strings.TrimSuffix(format, ", retrying"), args...):
+		default:
+		}
 	}
 }
 
-func (*syncWatcher) Warningf(string, ...any) {}
-func (*syncWatcher) Infof(string, ...any)    {}
-func (*syncWatcher) Debugf(string, ...any)   {}
+func (*faultWatcher) Warningf(string, ...any) {}
+func (*faultWatcher) Infof(string, ...any)    {}
+func (*faultWatcher) Debugf(string, ...any)   {}

@@ -23,8 +23,8 @@ type Store struct {
 	dir string
 	db  *badger.DB
 
-	failedSyncs syncWatcher
-	reserved    atomic.Int64 // The bytes of the writes that are under way.
+	faults   faultWatcher
+	reserved atomic.Int64 // The bytes of the writes that are under way.
 
 	// Badger refuses writes while it is made to compact, so those share this lock and reclaiming takes it whole.
 	writing sync.RWMutex
@@ -33,7 +33,7 @@ type Store struct {
 
 // Open opens or creates a store. Only one process can have it open.
 func Open(dir string) (*Store, error) {
-	s := &Store{dir: dir, Records: Records(filepath.Join(dir, "records"))}
+	s := &Store{dir: dir, Records: Records(filepath.Join(dir, "records")), faults: faultWatcher{failedFlush: make(chan error)}}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("the data directory must be a folder that can be written: %w", err)
 	}
@@ -41,7 +41,7 @@ func Open(dir string) (*Store, error) {
 		return nil, err
 	}
 	// A few large values, written once and seldom read, need none of Badger's caches and little of its tree.
-	settings := badger.DefaultOptions(dir).WithLogger(&s.failedSyncs).WithSyncWrites(true).
+	settings := badger.DefaultOptions(dir).WithLogger(&s.faults).WithSyncWrites(true).
 		WithMemTableSize(memtableBytes).WithNumMemtables(2).WithValueThreshold(4 << 10).WithValueLogFileSize(valueLogBytes).
 		WithCompression(options.None).WithBlockCacheSize(0).WithNumCompactors(2).WithDetectConflicts(false).
 		WithMetricsEnabled(false).WithVerifyValueChecksum(true).WithChecksumVerificationMode(options.OnBlockRead)
@@ -76,12 +76,19 @@ func (s *Store) checkVersion() error {
 	return s.LoadRecord(names[0], new(emptypb.Empty))
 }
 
-// Close closes the store. That writes to it, so on a disk that is full it stays open, with nothing lost.
+// Close closes the store. That writes to it, so on a disk that is full or failing it stays open, with nothing lost.
 func (s *Store) Close() error {
 	if usage, err := disk.Usage(s.dir); err == nil && usage.Free < memtableBytes {
 		return fmt.Errorf("the disk that holds %s is full", s.dir)
 	}
-	return s.db.Close()
+	closed := make(chan error, 1)
+	go func() { closed <- s.db.Close() }()
+	select {
+	case err := <-closed:
+		return err
+	case err := <-s.faults.failedFlush:
+		return fmt.Errorf("closing the snapshots in %s: %w", s.dir, err)
+	}
 }
 
 // checkRoom comes before every write, because Badger maps its files and a full disk would kill the process.
@@ -107,7 +114,7 @@ func (s *Store) write(keys, values [][]byte) error {
 	if err := s.checkRoom(uint64(s.reserved.Add(int64(bytes)))); err != nil {
 		return err
 	}
-	failedSyncs := s.failedSyncs.Load()
+	failedSyncs := s.faults.failedSyncs.Load()
 	for len(keys) > 0 {
 		err := s.db.Update(func(txn *badger.Txn) error {
 			// A transaction is one sync, but must fit in a part of the memtable and in one file of the value log.
@@ -124,7 +131,7 @@ func (s *Store) write(keys, values [][]byte) error {
 			return fmt.Errorf("writing a snapshot to %s: %w", s.dir, err)
 		}
 	}
-	if s.failedSyncs.Load() != failedSyncs {
+	if s.faults.failedSyncs.Load() != failedSyncs {
 		return fmt.Errorf("writing a snapshot to %s: the disk failed to sync it", s.dir)
 	}
 	return syncDir(s.dir) // Badger does not make its new log files durable.
