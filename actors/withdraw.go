@@ -73,7 +73,10 @@ func (r Rollback) withdraw(ctx context.Context, l *Layout, node *dataflow.Node, 
 		}
 		return remains(node, sink, len(saved) > 0), err
 	}
-	if what, err = withdrawer.Withdraw(ctx, request); err != nil || !atEpoch || sink.Mode() != connectors.Complete {
+	what, err = withdrawer.Withdraw(ctx, request)
+	if err != nil && len(saved) == 0 && showsNothing(ctx, withdrawer, request) {
+		return "", nil // A place that could never be written may be the very reason for the rollback.
+	} else if err != nil || !atEpoch || sink.Mode() != connectors.Complete {
 		return what, err
 	}
 	if len(l.partsOf(node.Inputs[0].State)) == 0 { // Other code took the epoch.
@@ -84,6 +87,12 @@ func (r Rollback) withdraw(ctx context.Context, l *Layout, node *dataflow.Node, 
 		err = write(ctx, sink, request.WriteRequest, func(w connectors.Writer) error { return r.rewrite(ctx, l, node.Inputs[0], w) })
 	}
 	return strings.TrimPrefix(what+"; the table goes back to what it was", "; "), err
+}
+
+func showsNothing(ctx context.Context, sink connectors.Withdrawer, request connectors.WithdrawRequest) bool {
+	request.DryRun = true
+	what, err := sink.Withdraw(ctx, request)
+	return what == "" && err == nil
 }
 
 // remains says what a sink that can take nothing back is left with.

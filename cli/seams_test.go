@@ -111,3 +111,19 @@ func TestARollbackNeedsTheFilesThatItWouldReadAgain(t *testing.T) {
 	f.run(0, "--once")
 	f.wantSums("x=1", "y=2")
 }
+
+func TestAnEditWhoseSinkCouldNeverBeWrittenIsRolledBack(t *testing.T) {
+	f := newFolder(t)
+	f.script("", "", "INSERT INTO sums SELECT k, v FROM t")
+	f.write("in/1.csv", minute(1, "x"))
+	f.run(0, "--once")
+	good := testkit.ReadFile(t, f.path("job.sql"))
+	f.write("job.sql", strings.Replace(good, "'out'", "'job.sql/out'", 1))
+	f.run(exitFailed, "--once")
+	epoch := testkit.Rows[console.Epoch](t, testkit.Run(t, f.dir, "epochs", "job", "--format", "json", "--data-dir", defaultDataDir).Out.String())[0]
+	testkit.Run(t, f.dir, "rollback", "job", fmt.Sprint(epoch.Epoch), "--data-dir", defaultDataDir)
+	f.write("job.sql", good)
+	f.write("in/2.csv", minute(2, "y"))
+	f.run(0, "--once")
+	f.wantSums("x=1", "y=2")
+}
