@@ -23,7 +23,8 @@ linters:
       # order of every package, and a test holds that.
       rules:
         foundations:
-          files: ["**/internal/column/**", "**/internal/types/**", "**/internal/decimal/**", "**/windowing/**", "**/messages/**"]
+          files: ["**/internal/column/**", "**/internal/types/**", "**/internal/decimal/**", "**/windowing/**", "**/messages/**",
+            "!**/example_test.go"]
           list-mode: lax
           allow:
             - github.com/millrace-engine/millrace/internal/types

@@ -22,10 +22,9 @@ const (
 	SecretKey = "admin-secret"
 )
 
-const (
-	server testkit.Server = "s3"
-	bucket                = "tests"
-)
+const server testkit.Server = "s3"
+
+const bucket = "tests"
 
 // Folder is a test's own part of a bucket. Names are relative to it, and any error fails the test.
 type Folder struct {
