@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
@@ -63,7 +64,7 @@ func (c *cdc) Open(ctx context.Context, request connectors.ReadRequest) (connect
 			r.metadata = append(r.metadata, m.Key)
 		}
 	}
-	r.decoder = c.newDecoder(pick(fields, request.Columns))
+	r.decoder = c.newDecoder(column.Pick(fields, request.Columns))
 	r.start(ctx, c, func(ctx context.Context) error {
 		return c.server.persist(ctx, func() error {
 			defer r.setCaughtUp(false)
@@ -90,7 +91,7 @@ func (c *capture) run(ctx context.Context, conn *pgx.Conn) (err error) {
 		return refuse("%s is not the table that the job has been reading, which was dropped or renamed; %s", c.table, startAfresh)
 	}
 	c.conn, c.at.Table = conn, c.table.oid
-	c.columns = pick(columns, c.request.Columns[:len(c.request.Columns)-len(c.metadata)])
+	c.columns = column.Pick(columns, c.request.Columns[:len(c.request.Columns)-len(c.metadata)])
 	if err := c.publish(ctx); err != nil {
 		return err
 	}

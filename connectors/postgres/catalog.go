@@ -113,11 +113,3 @@ func namesOf(columns []attribute) []string {
 func quoted(columns []attribute) string {
 	return joined(columns, ", ", func(_ int, a attribute) string { return quote(a.Name) })
 }
-
-func pick[T any](items []T, places []int) []T {
-	picked := make([]T, len(places))
-	for i, place := range places {
-		picked[i] = items[place]
-	}
-	return picked
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
@@ -119,7 +120,7 @@ func (c *cdc) survey(ctx context.Context, conn *pgx.Conn) (*relation, []attribut
 	if err := conn.QueryRow(ctx, identityQuery, table.oid).Scan(&level, &full, &keyed, &logged, &deferrable); err != nil {
 		return nil, nil, err
 	}
-	key, declaredKey := namesOf(table.primaryKey()), namesOf(pick(columns, c.PrimaryKey))
+	key, declaredKey := namesOf(table.primaryKey()), namesOf(column.Pick(columns, c.PrimaryKey))
 	generated := slices.DeleteFunc(slices.Concat(columns, table.primaryKey()), func(a attribute) bool { return !a.Generated })
 	switch {
 	case level != "logical":

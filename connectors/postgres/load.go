@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/zeebo/xxh3"
+
+	"github.com/millrace-engine/millrace/internal/column"
 )
 
 // layout says what rows in COPY's binary form hold, and where they go. It is saved with them, so that they can be
@@ -79,7 +81,7 @@ func (l layout) moves(temporary string, table *relation, columns []attribute) []
 	if values := l.values(columns); len(values) > 0 {
 		action = "UPDATE SET " + joined(values, ", ", func(_ int, a attribute) string { return quote(a.Name) + " = excluded." + quote(a.Name) })
 	}
-	upsert := fmt.Sprintf("%s%s WHERE NOT deletes ON CONFLICT (%s) DO %s", insert, latest, quoted(pick(columns, l.Key)), action)
+	upsert := fmt.Sprintf("%s%s WHERE NOT deletes ON CONFLICT (%s) DO %s", insert, latest, quoted(column.Pick(columns, l.Key)), action)
 	if !l.Deletes {
 		return []string{upsert}
 	}

@@ -24,7 +24,7 @@ func (s *source) Searches(column int) bool {
 
 // OpenFinder implements [connectors.Searchable].
 func (s *source) OpenFinder(ctx context.Context, request connectors.FindRequest) (connectors.Finder, error) {
-	f := &finder{source: s, session: session{server: s.server, ctx: ctx}, decoder: s.newDecoder(pick(s.Columns, request.Columns)),
+	f := &finder{source: s, session: session{server: s.server, ctx: ctx}, decoder: s.newDecoder(column.Pick(s.Columns, request.Columns)),
 		cache: cache{caching: s.caching, entries: map[string]*list.Element{}}}
 	if err := f.persist(func() error { return f.prepare(request) }); err != nil {
 		return nil, fmt.Errorf("%s: %w", s, err)
@@ -49,7 +49,7 @@ func (f *finder) prepare(request connectors.FindRequest) error {
 	if err != nil {
 		return err
 	}
-	key := pick(columns, request.Keys)
+	key := column.Pick(columns, request.Keys)
 	f.wires = make([]wire, len(key))
 	for i, t := range request.KeyTypes {
 		if f.wires[i] = wireFor(t, key[i].Type, f.Zone); !t.IsTimestamp() {
@@ -57,7 +57,7 @@ func (f *finder) prepare(request connectors.FindRequest) error {
 		}
 	}
 	f.query = fmt.Sprintf("SELECT %s, k.place FROM unnest(%s) WITH ORDINALITY k (%s, place) JOIN %s t ON %s",
-		qualified(pick(columns, request.Columns)),
+		qualified(column.Pick(columns, request.Columns)),
 		joined(f.wires, ", ", func(i int, w wire) string { return fmt.Sprintf("$%d::%s[]", i+1, w.name) }),
 		joined(key, ", ", func(i int, _ attribute) string { return fmt.Sprint("c", i) }), table,
 		joined(key, " AND ", func(i int, a attribute) string { return matches(a, fmt.Sprint("k.c", i), request.KeyTypes[i]) }))

@@ -72,14 +72,14 @@ func (s *source) scan(ctx context.Context, conn *pgx.Conn, request connectors.Re
 	}
 	key := table.primaryKey()
 	if len(key) == 0 {
-		key = pick(columns, s.PrimaryKey)
+		key = column.Pick(columns, s.PrimaryKey)
 	}
 	if at.Rows > 0 && (len(key) == 0 || !slices.Equal(at.Key, namesOf(key))) {
 		return refuse("the scan stopped after %d rows and cannot replay, since the table has no primary key, or not the one that it had; "+
 			"give it one, and start the job afresh", at.Rows)
 	}
-	q := scanQuery{from: table.String(), columns: pick(columns, request.Columns), key: key, after: at.Through, chunkBytes: request.ChunkBytes}
-	first := &chunk{decoder: s.newDecoder(pick(s.Columns, request.Columns)), before: at.Rows}
+	q := scanQuery{from: table.String(), columns: column.Pick(columns, request.Columns), key: key, after: at.Through, chunkBytes: request.ChunkBytes}
+	first := &chunk{decoder: s.newDecoder(column.Pick(s.Columns, request.Columns)), before: at.Rows}
 	return q.run(ctx, conn, first, func(rows *chunk, through []string) error {
 		*at = scanPosition{Rows: rows.next().before, Key: namesOf(key), Through: through, Done: through == nil}
 		return f.send(ctx, newFetch(rows, at))

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
@@ -129,7 +130,7 @@ func (w *writer) rehearse(ctx context.Context, conn *pgx.Conn) error {
 	}
 	err = execute(ctx, conn, joined(statements.apply, "; ", func(_ int, statement string) string { return "EXPLAIN " + statement }))
 	if hasState(err, noMatchingConstraint) {
-		return refuse("upserts need a primary key or a unique index in Postgres on just the declared key, %q", pick(fullest.Columns, fullest.Key))
+		return refuse("upserts need a primary key or a unique index in Postgres on just the declared key, %q", column.Pick(fullest.Columns, fullest.Key))
 	}
 	return err
 }
