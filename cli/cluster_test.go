@@ -300,7 +300,9 @@ func TestLocalStartsThreeProcessesAndStopsThem(t *testing.T) {
 	awaitText(t, local, "millrace node --name node3")
 	f.script("", "", perMinute)
 	f.write("in/1.csv", minute(1, "x"))
-	testkit.Run(t, f.dir, "submit", "job.sql", "--wait", "--server", loopback(port+ports-1)+","+loopback(port+ports-localNodes)) // The dead node is first.
+	deadThenLive := "--server=" + loopback(port+ports-1) + "," + loopback(port+ports-localNodes)
+	wantText(t, &testkit.Start(t, f.dir, "leave", deadThenLive).Expect(t, exitUsage).Err, "name the node")
+	testkit.Run(t, f.dir, "submit", "job.sql", "--wait", deadThenLive)
 	f.wantSums("x=1")
 
 	_ = local.Process.Signal(os.Interrupt)

@@ -54,6 +54,8 @@ func leaveCommand() *cobra.Command {
 func (r remote) nodeNamed(ctx context.Context, args []string) (string, error) {
 	if len(args) > 0 {
 		return args[0], nil
+	} else if r.HasSeveral() {
+		return "", exitError{errors.New("any of several servers could be the one that is asked, so name the node that is to leave"), exitUsage}
 	}
 	nodes, err := r.Nodes(ctx)
 	if err != nil {

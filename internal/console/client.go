@@ -48,6 +48,9 @@ func NewClient(servers string, secret *cluster.Secret) (*Client, error) {
 	return c, nil
 }
 
+// HasSeveral reports whether more than one node may answer.
+func (c *Client) HasSeveral() bool { return len(c.urls) > 1 }
+
 func jobPath(name, rest string) string { return "/api/jobs/" + segment(name) + rest }
 
 // segment escapes dots too, so that no name is taken for a step up the path.
