@@ -15,7 +15,11 @@ func (p *partition) restatements() (steps []*step) {
 	estate := p.inheritance()
 	for _, s := range p.steps {
 		if heir := estate.Heirs[s.node]; heir.Fate == dataflow.Reconciled {
-			rows := p.replay(s.node, heir.Saved.Name, s.node.Shown, operators.Remembered)
+			input := operators.Remembered
+			if heir.Doubted {
+				input = operators.Doubted
+			}
+			rows := p.replay(s.node, heir.Saved.Name, s.node.Shown, input)
 			steps = append(steps, &step{node: s.node, operator: rows, next: []*step{s}})
 		} else if estate.Restating[s.node] {
 			create := func(env operators.Env) operators.Stateful { return s.node.Operator(env).(operators.Stateful) }

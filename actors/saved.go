@@ -61,7 +61,7 @@ func (l *Layout) inherit() dataflow.Inheritance {
 	}
 	for _, part := range l.plan.Job.Committed.Parts {
 		if byName[part.State] == nil {
-			byName[part.State] = &dataflow.Saved{Name: part.State, Traits: part.Traits}
+			byName[part.State] = &dataflow.Saved{Name: part.State, Traits: part.Traits, Rewound: l.plan.Job.Committed.Rewound}
 			all = append(all, byName[part.State])
 		}
 		saved := byName[part.State]

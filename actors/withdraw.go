@@ -100,6 +100,8 @@ func remains(node *dataflow.Node, sink connectors.Sink, existed bool) string {
 	switch {
 	case !existed:
 		return "what later epochs wrote stays, and the job no longer writes there"
+	case node.Updating && connectors.ChangesOf(sink) == connectors.Upserts:
+		return "it is sent the whole result again when the job resumes; a key that only later epochs wrote stays until the job writes it again"
 	case sink.Mode() == connectors.Update && len(node.Output.PrimaryKey) > 0:
 		return "a key that later epochs wrote keeps their value until the job writes that key again"
 	case node.Updating:

@@ -232,6 +232,7 @@ type Manifest struct {
 	Revision      uint32                 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`   // Of the job that took it.
 	Rolled        bool                   `protobuf:"varint,6,opt,name=rolled,proto3" json:"rolled,omitempty"`       // Its sinks left no file open.
 	Requested     bool                   `protobuf:"varint,7,opt,name=requested,proto3" json:"requested,omitempty"` // For a savepoint.
+	Rewound       bool                   `protobuf:"varint,8,opt,name=rewound,proto3" json:"rewound,omitempty"`     // A rollback restored it, so sinks can have output from after it.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -311,6 +312,13 @@ func (x *Manifest) GetRolled() bool {
 func (x *Manifest) GetRequested() bool {
 	if x != nil {
 		return x.Requested
+	}
+	return false
+}
+
+func (x *Manifest) GetRewound() bool {
+	if x != nil {
+		return x.Rewound
 	}
 	return false
 }
@@ -759,7 +767,7 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"\bRetained\x12.\n" +
 	"\bmanifest\x18\x01 \x01(\v2\x12.millrace.ManifestR\bmanifest\x12\x1d\n" +
 	"\n" +
-	"last_epoch\x18\x02 \x01(\x04R\tlastEpoch\"\xe0\x01\n" +
+	"last_epoch\x18\x02 \x01(\x04R\tlastEpoch\"\xfa\x01\n" +
 	"\bManifest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x1e\n" +
 	"\n" +
@@ -769,7 +777,8 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"\x05parts\x18\x04 \x03(\v2\x0e.millrace.PartR\x05parts\x12\x1a\n" +
 	"\brevision\x18\x05 \x01(\rR\brevision\x12\x16\n" +
 	"\x06rolled\x18\x06 \x01(\bR\x06rolled\x12\x1c\n" +
-	"\trequested\x18\a \x01(\bR\trequested\"\xce\x02\n" +
+	"\trequested\x18\a \x01(\bR\trequested\x12\x18\n" +
+	"\arewound\x18\b \x01(\bR\arewound\"\xce\x02\n" +
 	"\x04Part\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12&\n" +
 	"\x0ffirst_key_group\x18\x02 \x01(\rR\rfirstKeyGroup\x12\"\n" +

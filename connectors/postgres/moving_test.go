@@ -18,12 +18,38 @@ func TestATableOfTheSameNameElsewhereGetsTheCurrentResult(t *testing.T) {
 	r.write("input/1", "a,1\nquiet,10\n")
 	r.start(script, "--once").Expect(t, 0)
 
-	moved := strings.ReplaceAll(script, r.Name, other.Name)
-	r.fails(moved+" HAVING SUM(v) < 10", "none of its old addresses", "--once") // Nobody knows whether to delete a key there.
 	r.write("input/2", "a,2\n")
-	r.start(moved, "--once").Expect(t, 0)
+	r.start(strings.ReplaceAll(script, r.Name, other.Name), "--once").Expect(t, 0)
 	r.want(other.Rows(all), "a|3", "quiet|10")
 	r.want(r.Rows(all), "a|1", "quiet|10")
+
+	r.start(script+" HAVING SUM(v) < 10", "--once").Expect(t, 0)
+	r.want(r.Rows(all), "a|3")
+}
+
+// lastEpoch is that of a job that has stopped.
+func (r *rig) lastEpoch() string {
+	epochs := testkit.Run(r.t, r.dir, "epochs", "job", "--data-dir", ".millrace", "--format", "json").Out.String()
+	return strconv.Itoa(testkit.Rows[struct{ Epoch int }](r.t, epochs)[0].Epoch)
+}
+
+func TestARollbackMendsTheKeysThatGetNoMoreInput(t *testing.T) {
+	r := newRig(t, "CREATE TABLE totals (k text PRIMARY KEY, n int)")
+	script := watched("k STRING, v INT") + r.table("totals", "k STRING PRIMARY KEY NOT ENFORCED, n INT") +
+		"INSERT INTO totals SELECT k, SUM(v) FROM input GROUP BY k"
+	r.write("input/1", "a,1\nb,10\n")
+	r.start(script, "--once").Expect(t, 0)
+	for _, mended := range []struct {
+		having string
+		want   []string
+	}{{"", []string{"a|1", "b|10"}}, {" HAVING SUM(v) < 10", []string{"a|1"}}} {
+		good := r.lastEpoch()
+		r.start(strings.Replace(script, "SUM", "-SUM", 1), "--once").Expect(t, 0)
+		r.want(r.Rows("SELECT * FROM totals"), "a|-1", "b|-10")
+		testkit.Run(t, r.dir, "rollback", "job", good, "--data-dir", ".millrace")
+		r.start(script+mended.having, "--once").Expect(t, 0)
+		r.want(r.Rows("SELECT * FROM totals"), mended.want...)
+	}
 }
 
 func TestAJobThatReadsASlotIsNotRolledBack(t *testing.T) {
@@ -32,10 +58,10 @@ func TestAJobThatReadsASlotIsNotRolledBack(t *testing.T) {
 	const id = "id INT PRIMARY KEY NOT ENFORCED"
 	script := r.changes("items", id) + r.table("copy", id) + "INSERT INTO copy SELECT * FROM items"
 	r.start(script, "--once").Expect(t, 0)
-	first := testkit.Rows[struct{ Epoch int }](t, testkit.Run(t, r.dir, "epochs", "job", "--data-dir", ".millrace", "--format", "json").Out.String())[0]
+	first := r.lastEpoch()
 	r.Exec("INSERT INTO items VALUES (2)")
 	r.start(script, "--once").Expect(t, 0)
-	said := testkit.Start(t, r.dir, "rollback", "job", strconv.Itoa(first.Epoch), "--data-dir", ".millrace").Expect(t, 1).Err.String()
+	said := testkit.Start(t, r.dir, "rollback", "job", first, "--data-dir", ".millrace").Expect(t, 1).Err.String()
 	if !strings.Contains(said, "cannot be read again") {
 		t.Errorf("the rollback said: %s", said)
 	}

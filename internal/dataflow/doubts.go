@@ -48,13 +48,15 @@ func (e *estate) moved(sink *Node) bool {
 	return was != nil && len(was.Traits.GetServers()) > 0 && !overlap(was.Traits.Servers, e.traits[sink].Servers)
 }
 
-// stranded reports whether a node answers for a sink that has moved, and cannot be right for both a server that has its
-// rows and one that has none. Only upserts can safely be sent again, and only as they were.
-func (e *estate) stranded(n *Node, heir Heir) bool {
-	if n.role < upserted || heir.Saved == nil || len(heir.Saved.Sections) == 0 {
-		return false
-	}
-	return slices.ContainsFunc(n.downstream(func(*Node) bool { return true }), func(sink *Node) bool {
-		return e.moved(sink) && (heir.Fate == Reconciled || connectors.ChangesOf(sink.Sink) != connectors.Upserts)
-	})
+// doubted reports whether a sink may not hold what the saved state says that it was given, and is to get that again.
+func (e *estate) doubted(sink *Node) bool {
+	_, withdraws := sink.Sink.(connectors.Withdrawer)
+	overtaken := e.pairs[sink] != nil && e.pairs[sink].Rewound && !withdraws
+	return e.moved(sink) || overtaken && connectors.ChangesOf(sink.Sink) == connectors.Upserts
+}
+
+// stranded reports whether a sink has moved, and nothing that it could be sent would be right for both a server that has
+// its rows and one that has none. Only upserts can safely come twice.
+func (e *estate) stranded(sink *Node) bool {
+	return e.moved(sink) && connectors.ChangesOf(sink.Sink) != connectors.Upserts
 }

@@ -31,6 +31,7 @@ type Heir struct {
 	Rekeyed bool   // Its keys have the same names as those that were saved, and are computed otherwise.
 	Recoded bool   // Its rows came through a Go function, in another build.
 	Moved   bool   // It is lost because its sink has another address.
+	Doubted bool   // Its sink may not have the upserts that it was given.
 }
 
 // Inheritance says how a job goes on from the state of an earlier version of itself.
@@ -79,7 +80,7 @@ func (e *estate) decide(n *Node) {
 	heir := Heir{Saved: e.pairs[n], Recoded: e.recoded(n)}
 	switch {
 	case n.Sink != nil && len(feeders) == 1 && feeders[0].role >= whole: // Which answers for the sink.
-		if heir.Saved != nil && !e.moved(n) || feeders[0].role == whole {
+		if heir.Saved != nil && !e.doubted(n) || feeders[0].role == whole {
 			e.Heirs[n] = Heir{Fate: ifElse(heir.Saved != nil, Kept, New), Saved: heir.Saved}
 			return
 		}
@@ -90,8 +91,11 @@ func (e *estate) decide(n *Node) {
 	default:
 		heir.Fate = e.renew(n, heir.Saved, feeders)
 	}
-	if e.stranded(n, heir) {
-		heir.Fate, heir.Moved = Lost, true
+	if n.role >= upserted && heir.Saved != nil && len(heir.Saved.Sections) > 0 {
+		later := n.downstream(func(*Node) bool { return true })
+		if heir.Doubted = n.role == upserted && slices.ContainsFunc(later, e.doubted); slices.ContainsFunc(later, e.stranded) {
+			heir.Fate, heir.Moved = Lost, true
+		}
 	}
 	if e.Heirs[n] = heir; heir.Fate == Kept || !n.follows(feeders) {
 		return

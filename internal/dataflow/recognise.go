@@ -14,6 +14,7 @@ type Saved struct {
 	Traits   *messages.Traits
 	Sections []string // None if it holds nothing that is still needed.
 	Sink     bool
+	Rewound  bool // The job had gone past it, and was rolled back.
 }
 
 // recogniser pairs a job's nodes with saved states.

@@ -10,6 +10,9 @@ import (
 // already has. At its first flush it emits what turns those into the rows that it has been given since.
 const Remembered = 1
 
+// Doubted is like [Remembered] for a sink of upserts that may have anything under those rows' keys.
+const Doubted = 2
+
 const (
 	// MaxLedgerBytes bounds what a [Ledger] costs. Past it, the ledger is given up for good.
 	MaxLedgerBytes = 32 << 20

@@ -33,7 +33,7 @@ func NewNet(env operators.Env, columns []types.Type, keys int, retractions bool,
 
 // Push implements [operators.Operator].
 func (n *Net) Push(b *column.Batch) error {
-	if b.Input == operators.Remembered {
+	if b.Input == operators.Remembered || b.Input == operators.Doubted {
 		n.remember(b)
 		return nil
 	}
@@ -111,7 +111,7 @@ func (n *Net) expire() {
 func (n *Net) show(slot int32) {
 	old, current := n.shown[slot]-1, n.store.First(slot)
 	switch {
-	case old == current:
+	case old == current && (old == rowstore.None || n.store.Notes[shownNote][old] != perhapsShown):
 		return
 	case old == rowstore.None:
 		n.emit(current, column.Insert)

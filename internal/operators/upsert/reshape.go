@@ -56,12 +56,19 @@ func (s *Shown) Next() (*column.Batch, error) {
 	return s.out, nil
 }
 
+// perhapsShown is the note on a row that is emitted again even if it has not changed.
+const perhapsShown = 2
+
 // remember notes rows that the sink has, and that count for nothing unless they come again.
 func (n *Net) remember(b *column.Batch) {
+	shown := int64(1)
+	if b.Input == operators.Doubted {
+		shown = perhapsShown
+	}
 	for _, id := range n.add(b) {
 		slot := n.store.Slot(id)
 		n.touch(slot)
 		n.shown[slot], n.store.Notes[writtenNote][id] = id+1, n.now()
-		n.mark(id, 1)
+		n.mark(id, shown)
 	}
 }
