@@ -113,8 +113,11 @@ func (c *consensus) start(alone bool) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("opening the catalog in %s: %w", c.dir(), err), transport.Close())
 	}
-	// The filter is all that is wanted of the observer: it is called for each change of state or leader.
-	instance.RegisterObserver(raft.NewObserver(nil, false, func(*raft.Observation) bool {
+	// The filter is all that is wanted of the observer: it is called for each change of state, leader or peers.
+	instance.RegisterObserver(raft.NewObserver(nil, false, func(seen *raft.Observation) bool {
+		if _, ofPeer := seen.Data.(raft.PeerObservation); ofPeer {
+			transport.CloseStreams() // Or the idle connections to a node that was replaced would be kept for ever.
+		}
 		c.node.changed.fire()
 		return false
 	}))
