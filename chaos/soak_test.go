@@ -27,7 +27,8 @@ func TestSoak(t *testing.T) {
 	}
 	f := newFleet(t).found(3)
 	w := newFiles(t, f.dir, time.Second, 1)
-	w.more = ballast(2000, 200*int(soakFor.Seconds()), 200)
+	rows := 200 * int(soakFor.Seconds())
+	w.more = ballast(2000, rows, 200)
 	tr, elder := f.begin(w), f.nodes[0]
 	younger := func() *node { return tr.nodes[1+tr.random.IntN(2)] }
 	pack := append(matching(`^(freeze|freeze-leader|freeze-all|pause)$`, processFaults()),
@@ -55,6 +56,7 @@ func TestSoak(t *testing.T) {
 			t.Errorf("%s are still growing", gauge.name)
 		}
 	}
+	w.more = ballast(2000, rows, 100_000) // The faults have left it behind.
 	tr.finish()
 }
 
