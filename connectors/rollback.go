@@ -37,7 +37,7 @@ type Forgetful interface {
 	Forgets() bool
 }
 
-// Perishable is a [Source] that would pass over input which has been deleted since it was read, without a word.
+// Perishable is a [Source] whose input others can delete, so that a job may be unable to go back.
 type Perishable interface {
 	// CheckKept fails if some of what lies between two sets of positions, by split ID, can no longer be read.
 	CheckKept(ctx context.Context, from, to map[string][]byte) error
