@@ -108,14 +108,22 @@ func (s *scalar) assemble(into *column.Vector, n int) error {
 	return nil
 }
 
+// borrow trades memory with the empty vector that the next entries are for, which assemble trades back. The leaf's
+// own was last used for another lane, and writing over what another core has cached costs three times as much.
+func (s *scalar) borrow(into *column.Vector) {
+	s.codes, into.Codes = into.Codes, s.codes[:0]
+	if s.raw.Reset(); into.Layout == s.raw.Layout {
+		take(into, s.raw, nil)
+	}
+}
+
 // share reports whether the row group has a dictionary that vectors like v can refer to.
 func (s *scalar) share(v *column.Vector) bool {
 	if s.dictionary != nil && s.sharedFrom != s.dictionary {
-		raw := newRaw(column.Strings)
-		raw.AppendAll(s.dictionary.raw)
+		raw := *s.dictionary.raw // Converters of strings do not write to their input, so its memory can be shared.
 		var misfits []misfit
 		s.shared, s.sharedFrom = column.New(v.Type), s.dictionary
-		s.convert(s.shared, raw, &misfits)
+		s.convert(s.shared, &raw, &misfits)
 		if s.shared.AppendNull(); len(misfits) > 0 {
 			s.shared = nil
 		}

@@ -232,15 +232,15 @@ func (c *chunk) readEntries(n int) error {
 func (c *chunk) readDefinitions(n int) (present int, err error) {
 	greatest := c.node.present
 	if !c.nested && len(c.definitions) == 0 {
-		if c.page.definitions.skipRepeats(greatest, n) {
+		if present = c.page.definitions.skipRepeats(greatest, n); present == n {
 			return n, nil
 		}
-		fill(column.Grow(&c.definitions, c.count), greatest)
+		fill(column.Grow(&c.definitions, c.count+present), greatest)
 	}
-	if c.definitions, err = c.page.definitions.read(c.definitions, n); err != nil {
+	if c.definitions, err = c.page.definitions.read(c.definitions, n-present); err != nil {
 		return 0, err
 	}
-	levels := c.definitions[c.count:]
+	levels := c.definitions[c.count+present:]
 	if !allBelow(levels, int(greatest)+1) {
 		return 0, errLevels
 	}

@@ -22,11 +22,14 @@ func readDictionary(stored storedType, header *format.DictionaryPageHeader, page
 		return nil, damaged("a dictionary has an impossible header")
 	}
 	d := &dictionary{raw: newRaw(stored.layout())}
+	if d.raw.Layout == column.Strings {
+		d.raw.Data = make([]byte, 0, len(page))
+	}
 	decode, err := newDecoder(stored, format.Plain, page)
 	if err == nil {
 		err = decode(d.raw, n)
 	}
-	for i := range len(d.raw.Offsets) - 1 {
+	for i := 0; err == nil && i < len(d.raw.Offsets)-1; i++ {
 		d.longest = max(d.longest, len(d.raw.Bytes(i)))
 	}
 	return d, err

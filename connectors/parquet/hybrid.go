@@ -54,16 +54,25 @@ func (h *hybrid) read(out []int32, n int) ([]int32, error) {
 	return out, nil
 }
 
-// skipRepeats passes over the next n values if they lie in one repeated run of value.
-func (h *hybrid) skipRepeats(value int32, n int) bool {
-	if h.repeats == 0 && h.packed == 0 && len(h.spare) == 0 {
-		h.nextRun() // If there is none, the read that follows says so.
+// skipRepeats passes over up to n values for as long as they equal value, and returns how many. It may stop sooner.
+func (h *hybrid) skipRepeats(value int32, n int) (skipped int) {
+	for skipped < n {
+		switch {
+		case len(h.spare) > 0 && h.spare[0] == value:
+			h.spare, skipped = h.spare[1:], skipped+1
+		case len(h.spare) > 0, h.repeats > 0 && h.value != value, h.packed > 8:
+			return skipped
+		case h.repeats > 0:
+			run := min(n-skipped, int(h.repeats))
+			h.repeats, skipped = h.repeats-int32(run), skipped+run
+		case h.packed > 0: // Some writers pack the last few values of a page, though they are all alike.
+			h.spare = h.group[:h.packed]
+			h.unpack(h.spare)
+		case !h.nextRun():
+			return skipped // The read that follows says what is wrong.
+		}
 	}
-	if h.value != value || int(h.repeats) < n {
-		return false
-	}
-	h.repeats -= int32(n)
-	return true
+	return skipped
 }
 
 func (h *hybrid) unpack(out []int32) {

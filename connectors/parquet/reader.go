@@ -63,6 +63,11 @@ func (r *reader) Read(into *column.Batch, limit int) (int, []connectors.BadRecor
 		}
 	}
 	n := int(min(int64(min(limit, r.batchRows)), r.groupEnd-r.row))
+	for i, part := range r.columns {
+		if leaf, isLeaf := part.(*scalar); isLeaf {
+			leaf.borrow(into.Columns[i])
+		}
+	}
 	bytes := 8 * n * len(r.leaves) // At least.
 	err := fork.Each(len(r.leaves), bytes, func(i int) error { return r.readLeaf(r.leaves[i], n) })
 	if err == nil {

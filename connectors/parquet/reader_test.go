@@ -182,6 +182,23 @@ func TestStringsStayCoded(t *testing.T) {
 	}
 }
 
+// The strings outgrow their dictionary, and NULLs are so rare that most levels are passed over as runs.
+func TestStringsOfEveryLengthWithRareNulls(t *testing.T) {
+	table := tableOf(named("word", types.String))
+	batch := column.NewBatch(types.Of(table.Columns))
+	for ; batch.Len < 100_000; batch.Len++ {
+		if digits := fmt.Sprint(batch.Len); batch.Len%9973 == 9972 {
+			batch.Columns[0].AppendNull()
+		} else {
+			batch.Columns[0].AppendString(strings.Repeat(digits, 40)[:batch.Len%41])
+		}
+	}
+	file, want := must(encode(table, batch)), linesOf(batch)
+	for _, limit := range []int{7, 1000, 30_000} {
+		wantLines(t, table, file, limit, limit, want[limit:])
+	}
+}
+
 type countingReader struct {
 	io.ReaderAt
 	bytes int

@@ -69,16 +69,32 @@ func booleans(runs *hybrid) decoder {
 
 func plainStrings(data []byte) decoder {
 	return func(into *column.Vector, n int) error {
-		rest := data
-		for range n {
-			value, after, err := cutPrefixed(rest)
-			if err != nil {
-				return err
-			}
-			into.AppendBytes(value)
-			rest = after
+		const short = 16 // Up to this length one move of a fixed size beats a call to copy.
+		if n > len(data)/4 {
+			return errShortPage
 		}
-		data = rest
+		page, from, to, at := data, 0, into.Data[:cap(into.Data)], len(into.Data)
+		for i, ends := 0, column.Grow(&into.Offsets, n); i < len(ends); i++ {
+			if from += 4; from > len(page) {
+				return errShortPage
+			}
+			length := int(binary.LittleEndian.Uint32(page[from-4 : from]))
+			switch {
+			case length <= short && from+short <= len(page) && at+short <= len(to):
+				*(*[short]byte)(to[at:]) = [short]byte(page[from:])
+			case length > len(page)-from:
+				return errShortPage
+			default:
+				if at+length > len(to) {
+					to = column.Resize(to, at+length)
+					to = to[:cap(to)]
+				}
+				copy(to[at:], page[from:from+length])
+			}
+			from, at = from+length, at+length
+			ends[i] = at
+		}
+		data, into.Data = page[from:], to[:at]
 		return nil
 	}
 }

@@ -47,8 +47,9 @@ func (v *Vector) AppendRange(src *Vector, first, end int) {
 		v.Decimals = append(v.Decimals, src.Decimals[first:end]...)
 	case Strings, Lists:
 		shift := v.Offsets[len(v.Offsets)-1] - src.Offsets[first]
-		for _, offset := range src.Offsets[first+1 : end+1] {
-			v.Offsets = append(v.Offsets, offset+shift)
+		ends := Grow(&v.Offsets, end-first)
+		for i, offset := range src.Offsets[first+1 : end+1] {
+			ends[i] = offset + shift
 		}
 		first, end = src.Offsets[first], src.Offsets[end]
 		if v.Layout == Strings {
