@@ -109,7 +109,7 @@ func (s *scalar) assemble(into *column.Vector, n int) error {
 }
 
 // borrow trades memory with the empty vector that the next entries are for, which assemble trades back. The leaf's
-// own was last used for another lane, and writing over what another core has cached costs three times as much.
+// own was last used for another lane, and writing over what another core has cached is several times slower.
 func (s *scalar) borrow(into *column.Vector) {
 	s.codes, into.Codes = into.Codes, s.codes[:0]
 	if s.raw.Reset(); into.Layout == s.raw.Layout {

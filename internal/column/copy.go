@@ -16,6 +16,15 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 	}
 }
 
+// Narrow makes v the given rows of src, coded if src is.
+func (v *Vector) Narrow(src *Vector, rows []int32) {
+	if v.Reset(); src.Dictionary != nil {
+		v.Dictionary, v.Codes = src.Dictionary, Gather(v.Codes, src.Codes, rows)
+	} else {
+		v.AppendRows(src, rows)
+	}
+}
+
 // AppendRow copies one row of src.
 func (v *Vector) AppendRow(src *Vector, row int) { v.AppendRange(src, row, row+1) }
 

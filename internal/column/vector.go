@@ -46,7 +46,7 @@ func LayoutOf(t types.Type) Layout {
 // value is safe to read and means nothing.
 //
 // A vector with a Dictionary is coded: row i is Dictionary's row Codes[i], NULL or not, and its other slices are
-// empty. Only decoders make coded vectors, and only expressions and the Append methods accept them.
+// empty. Only decoders make coded vectors, and only expressions, lookups and the Append methods accept them.
 type Vector struct {
 	Type   types.Type
 	Layout Layout

@@ -106,6 +106,8 @@ type Node struct {
 	condition *expr.Expr // Of a regular join.
 	traced    sync.Map   // The origins of columns, by place.
 
+	takesCoded func(place int) bool // Whether a column of its input can be coded. It is nil if none can.
+
 	role       role
 	forgets    bool // Its state has a time to live.
 	byKeyAlone bool // It takes retractions that need not match their rows.

@@ -37,12 +37,29 @@ func (n *Node) calc(filter *expr.Expr, columns []*expr.Expr, names []string) *No
 	if filter != nil {
 		label += " where " + filter.String()
 	}
-	return n.then(&Node{Label: label, Columns: fields, computed: columns, filter: filter,
-		Operator: func(operators.Env) operators.Operator { return operators.NewCalc(filter, columns) }})
+	calc := &Node{Label: label, Columns: fields, computed: columns, filter: filter}
+	// The job's own functions must not be given the entries of a dictionary that an earlier filter dropped.
+	if !slices.ContainsFunc(calc.expressions(), (*expr.Expr).CallsOwn) {
+		calc.takesCoded = func(int) bool { return true }
+	}
+	calc.Operator = func(operators.Env) operators.Operator { return operators.NewCalc(filter, columns, calc.mayGiveCoded) }
+	return n.then(calc)
+}
+
+// mayGiveCoded reports whether a column goes only to steps that accept it coded. The job must be complete.
+func (n *Node) mayGiveCoded(place int) (may bool) {
+	for _, step := range n.job.Nodes {
+		if slices.Contains(step.Inputs, n) {
+			if may = step.takesCoded != nil && step.takesCoded(place); !may {
+				break
+			}
+		}
+	}
+	return may
 }
 
 // project returns a node with the given columns, which is n if it has them already. Every step starts with it, and so
-// never meets a scan's coded vectors.
+// meets no coded vectors unless it asks for them.
 func (n *Node) project(columns ...*expr.Expr) *Node {
 	same := n.Scan == nil && len(columns) == len(n.Columns)
 	for i, e := range columns {
@@ -109,7 +126,9 @@ func (n *Node) Lookup(lookup Lookup) *Node {
 	if lookup.Condition != nil {
 		label += " where " + lookup.Condition.String()
 	}
-	return n.project(slices.Concat(lookup.Carried, lookup.Keys)...).then(&Node{Label: label, Columns: columns, Side: side, Pin: scan.Pin})
+	isWholeKey := func(place int) bool { return side.Search == nil && len(keys) == 1 && place == len(lookup.Carried) }
+	return n.project(slices.Concat(lookup.Carried, lookup.Keys)...).then(
+		&Node{Label: label, Columns: columns, Side: side, Pin: scan.Pin, takesCoded: isWholeKey})
 }
 
 // Union gives the rows of all of its inputs, whose columns have the same types.

@@ -77,11 +77,7 @@ func (s *scope) narrow(outer *node) computation {
 		if err != nil || s.count == s.parent.count {
 			return all, err
 		}
-		if out.Reset(); all.Dictionary != nil {
-			out.Dictionary, out.Codes = all.Dictionary, column.Gather(out.Codes, all.Codes, s.rows)
-		} else {
-			out.AppendRows(all, s.rows)
-		}
+		out.Narrow(all, s.rows)
 		return out, nil
 	}
 }

@@ -9,13 +9,16 @@ import (
 	"github.com/millrace-engine/millrace/internal/expr/kernel"
 )
 
-// Calc filters rows and computes columns. It is the one operator that accepts coded vectors.
+// Calc filters rows and computes columns. It accepts coded vectors.
 type Calc struct {
 	timeless
 	pending
 	filter   *expr.Filter
 	program  *expr.Program
-	used     []int // The input columns that program reads, which alone are copied after filtering.
+	passed   []int // For each column, the input column that it is, coded or not, or -1 if program computes it.
+	used     []int // The input columns that are read, which alone are copied after filtering.
+	callsOwn bool  // The job's own functions must not be given the entries of a dictionary that filter dropped.
+	columns  []*column.Vector
 	selected column.Batch
 	out      column.Batch
 
@@ -25,15 +28,22 @@ type Calc struct {
 	done, step int // In rows.
 }
 
-// NewCalc keeps the rows where filter, which may be nil, is TRUE, and computes columns from them.
-func NewCalc(filter *expr.Expr, columns []*expr.Expr) *Calc {
-	c := &Calc{program: expr.Compile(columns...)}
+// NewCalc keeps the rows where filter, which may be nil, is TRUE, and computes columns from them. They are flat,
+// except that text which is only passed on stays coded in the places that mayBeCoded allows.
+func NewCalc(filter *expr.Expr, columns []*expr.Expr, mayBeCoded func(place int) bool) *Calc {
+	c := &Calc{callsOwn: slices.ContainsFunc(columns, (*expr.Expr).CallsOwn), columns: make([]*column.Vector, len(columns))}
 	if filter != nil {
 		c.filter = expr.CompileFilter(filter)
 	}
-	for _, e := range columns {
-		c.used = slices.AppendSeq(c.used, e.Columns())
+	var computed []*expr.Expr
+	for place, e := range columns {
+		index, isColumn := e.ColumnIndex()
+		if !isColumn || !e.Type.IsText() || !mayBeCoded(place) {
+			index, computed = -1, append(computed, e)
+		}
+		c.passed, c.used = append(c.passed, index), slices.AppendSeq(c.used, e.Columns())
 	}
+	c.program = expr.Compile(computed...)
 	slices.Sort(c.used)
 	c.used = slices.Compact(c.used)
 	return c
@@ -77,17 +87,28 @@ func (c *Calc) compute(b *column.Batch) (*column.Batch, error) {
 			b = c.keep(b, rows)
 		}
 	}
-	columns, err := c.program.Eval(b)
+	computed, err := c.program.Eval(b)
 	if err != nil {
 		return nil, err
 	}
-	return extend(&c.out, b, columns), nil
+	for place, index := range c.passed {
+		if index >= 0 {
+			c.columns[place] = b.Columns[index]
+		} else {
+			c.columns[place], computed = computed[0], computed[1:]
+		}
+	}
+	return extend(&c.out, b, c.columns), nil
 }
 
 func (c *Calc) keep(b *column.Batch, rows []int32) *column.Batch {
 	c.selected.ResetLike(b)
 	for _, i := range c.used {
-		c.selected.Columns[i].AppendRows(b.Columns[i], rows)
+		if c.callsOwn {
+			c.selected.Columns[i].AppendRows(b.Columns[i], rows)
+		} else {
+			c.selected.Columns[i].Narrow(b.Columns[i], rows)
+		}
 	}
 	c.selected.SelectMarks(b, rows)
 	return &c.selected

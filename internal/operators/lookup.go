@@ -59,7 +59,7 @@ func (t *LookupTable) Add(b *column.Batch) {
 }
 
 // Lookup joins each row with those of a table that have its key. Its input ends with the key's columns, which the
-// output replaces with the table's values.
+// output replaces with the table's values. A key of one column may be coded.
 type Lookup struct {
 	timeless
 	repeater
@@ -67,8 +67,10 @@ type Lookup struct {
 	condition *expr.Filter
 	outer     bool
 
+	flatKey column.Vector
 	hashes  []uint64
 	all     []int32
+	entries []int32 // The first match of each entry of the key's dictionary.
 	matches []int32 // For each input row, the next row of the table to pair it with.
 	paired  []int32
 	matched column.Bitmap // The input rows with a pair that met the condition.
@@ -91,15 +93,31 @@ func (l *Lookup) carried() int { return len(l.out.Columns) - len(l.table.values)
 // Push implements [Operator].
 func (l *Lookup) Push(b *column.Batch) error {
 	l.begin(b, l.carried(), l.table.widest)
-	keys := b.Columns[l.carried():]
-	l.hashes, l.all = column.Hash(l.hashes, keys, b.Len), column.Sequence(l.all, 0, b.Len)
-	l.matches, l.matched = l.table.keys.Find(l.matches, keys, l.hashes, l.all), l.matched[:0]
-	for row, slot := range l.matches {
-		if slot >= 0 {
-			l.matches[row] = l.table.first[slot]
-		}
+	l.matched = l.matched[:0]
+	switch keys := b.Columns[l.carried():]; {
+	case len(keys) != 1 || keys[0].Dictionary == nil:
+		l.matches = l.find(l.matches, b.Len, keys...)
+	case keys[0].Dictionary.Len() < b.Len:
+		l.entries = l.find(l.entries, keys[0].Dictionary.Len(), keys[0].Dictionary)
+		l.matches = column.Gather(l.matches[:0], l.entries, keys[0].Codes)
+	default:
+		l.flatKey.Retype(keys[0].Type)
+		l.flatKey.AppendAll(keys[0])
+		l.matches = l.find(l.matches, b.Len, &l.flatKey)
 	}
 	return nil
+}
+
+// find overwrites matches with the table's first row for each of n keys, or -1.
+func (l *Lookup) find(matches []int32, n int, keys ...*column.Vector) []int32 {
+	l.hashes, l.all = column.Hash(l.hashes, keys, n), column.Sequence(l.all, 0, n)
+	matches = l.table.keys.Find(matches, keys, l.hashes, l.all)
+	for row, slot := range matches {
+		if slot >= 0 {
+			matches[row] = l.table.first[slot]
+		}
+	}
+	return matches
 }
 
 // Next implements [Operator].
