@@ -105,7 +105,7 @@ func (l *Layout) addStage(nodes dataflow.Stage) *stage {
 	switch last := nodes.Nodes[len(nodes.Nodes)-1]; {
 	case head.Scan != nil:
 		_, divisible := head.Scan.Source.(connectors.Divisible)
-		if kind = Source; (divisible || !head.Scan.Source.Endless()) && pinOf(nodes) == "" {
+		if kind = Source; (divisible || !head.Scan.Source.Endless()) && pinOf(nodes) == "" && !isSerial(head) {
 			s.partitions = max(1, int(l.plan.Readers))
 		}
 	case head.Exchange == dataflow.ByKey:

@@ -18,8 +18,8 @@ import (
 // A writer that keeps up is given each batch as it comes, and none of this happens.
 
 const (
-	// fewBytes is how much can wait for a writer without counting as a backlog.
-	fewBytes = 1 << 20
+	// fewBytes is how much can wait for a writer without counting as a backlog, and fewRows for one of unknown speed.
+	fewBytes, fewRows = 1 << 20, 4096
 	// maxHeldBytes is how much output a writer keeps in memory before it must wait for an early epoch.
 	maxHeldBytes = 32 << 20
 )
@@ -148,7 +148,7 @@ func (s *sink) overwhelmed(more int) bool {
 	case speed == nil || speed.fast || s.epochRows < speed.rows:
 		return false
 	default: // Only a backlog is worth small epochs to find out its speed.
-		return s.waiting.bytes >= fewBytes || speed.slow && s.waiting.len() > speed.rows
+		return s.waiting.bytes >= fewBytes || s.waiting.len() >= fewRows || speed.slow && s.waiting.len() > speed.rows
 	}
 }
 

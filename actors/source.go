@@ -48,6 +48,7 @@ const sourceTickInterval = 200 * time.Millisecond
 func (s *source) open() error {
 	s.scan = s.stage.Head().Scan
 	s.splits, s.floor = newSplits(s.scan.Time != nil), windowing.Beginning
+	s.splits.serial = isSerial(s.stage.Head())
 	s.pacer, s.heldBy = newPacer(s.taskActor), map[uint32]bool{}
 	suspect := windowing.Beginning
 	for _, node := range s.job.Nodes {

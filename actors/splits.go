@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/windowing"
 )
@@ -33,6 +34,7 @@ type split struct {
 // splits decides which split to read next, and works out the source's watermark. It does no I/O.
 type splits struct {
 	timed    bool // The scan has a watermark.
+	serial   bool // Each split is read as far as it goes before the next.
 	byID     map[string]*split
 	byNumber []*split
 	vacant   []int
@@ -45,6 +47,13 @@ type splits struct {
 func newSplits(timed bool) *splits {
 	return &splits{timed: timed, furthest: windowing.Beginning, byID: map[string]*split{}, fetching: map[*split]bool{},
 		frontier: windowing.NewFrontier(windowing.Beginning), queue: windowing.NewFrontier(windowing.Beginning)}
+}
+
+// isSerial reports whether a scan's splits are one changelog, as the files of an update sink are, and only their order
+// says which change is the later.
+func isSerial(head *dataflow.Node) bool {
+	_, divisible := head.Scan.Source.(connectors.Divisible)
+	return head.Updating && head.Scan.Time == nil && !divisible
 }
 
 // add notes a split that has been read up to a position, or not at all.
@@ -134,6 +143,8 @@ func (s *splits) update(changed *split) {
 	switch {
 	case changed.outlook != connectors.More:
 		s.queue.Release(changed.number, windowing.Beginning)
+	case s.serial:
+		s.queue.Hold(changed.number, int64(changed.number))
 	case changed.inFlight > 0 && changed.stride == 0:
 		s.queue.Hold(changed.number, windowing.End-1) // Its first chunk may be its only one, so others go first.
 	case !s.timed:
