@@ -64,10 +64,9 @@ func (r *Roster) Survivors() []int32 {
 
 // Save writes a section for [Replay]. export returns the rows of some items, living or dead.
 func (r *Roster) Save(saver Saver, name string, export func(items []int32) []*column.Vector) {
-	numbers, known := column.New(types.Int), int32(r.changes.saved)
+	numbers := column.New(types.Int)
 	var saved column.Batch
-	r.changes.Save(saver, name, r.born, func(items []int32, all bool) {
-		items = slices.DeleteFunc(items, func(item int32) bool { return !r.Alive(item) && (all || item >= known) })
+	r.changes.SaveItems(saver, name, r.born, r.Alive, func(items []int32) {
 		numbers.Reset()
 		saved.Len, saved.Changes = len(items), saved.Changes[:0]
 		for _, item := range items {
@@ -79,6 +78,15 @@ func (r *Roster) Save(saver Saver, name string, export func(items []int32) []*co
 		}
 		saved.Columns = append(append(saved.Columns[:0], export(items)...), numbers)
 		saver.Write(&saved)
+	})
+}
+
+// SaveItems is [Changes.Save] of items that can die, for [EachLiving] to read. It leaves out a dead item unless an
+// earlier row of the section may say that it lives.
+func (c *Changes) SaveItems(saver Saver, name string, born int, alive func(item int32) bool, write func(items []int32)) {
+	known := int32(c.saved)
+	c.Save(saver, name, born, func(items []int32, all bool) {
+		write(slices.DeleteFunc(items, func(item int32) bool { return (all || item >= known) && !alive(item) }))
 	})
 }
 
@@ -109,11 +117,11 @@ func readLiving(section Section) (*column.Batch, error) {
 	})
 }
 
-// Seen is a set of saved numbers. Its size follows how many there are, and not how large a savepoint says that they are.
-type Seen map[int64]uint64
+// numberSet is a set of saved numbers. Its size follows how many there are, and not how large a savepoint says that they are.
+type numberSet map[int64]uint64
 
-// First adds a number, and reports whether it was new.
-func (s Seen) First(number int64) bool {
+// add reports whether a number was new.
+func (s numberSet) add(number int64) bool {
 	word, bit := s[number>>6], uint64(1)<<(number&63)
 	s[number>>6] = word | bit
 	return word&bit == 0
@@ -122,14 +130,14 @@ func (s Seen) First(number int64) bool {
 // EachLiving reads a section whose rows are of numbered items. It gives load the newest row of each item, unless that
 // deletes it.
 func EachLiving(section Section, items func(*column.Batch) []int64, load func(b *column.Batch, rows []int32) error) error {
-	seen := Seen{}
+	seen := numberSet{}
 	for b, err := range section.Batches {
 		if err != nil {
 			return err
 		}
 		var rows []int32
 		for row, item := range items(b) {
-			if seen.First(item) && b.Change(row) != column.Delete {
+			if seen.add(item) && b.Change(row) != column.Delete {
 				rows = append(rows, int32(row))
 			}
 		}
@@ -151,7 +159,9 @@ func loadRows(from *column.Batch, rows []int32, load func(*column.Batch) error) 
 	return nil
 }
 
-// Rows holds whole rows, which start with the columns that their operator is partitioned by.
+// Rows holds whole rows, which start with the columns that their operator is partitioned by. A row lives from
+// when it is appended, and only its owner can find it, by an order of its own. Package rowstore is for rows that are
+// found by key.
 type Rows struct {
 	Roster
 	Columns []*column.Vector

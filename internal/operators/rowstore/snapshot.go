@@ -42,10 +42,8 @@ func (c *contents) gather(s *Store, ids []int32) {
 
 // Save writes the rows that have changed, as one section.
 func (s *Store) Save(saver state.Saver, name string) {
-	saved := s.saved
-	s.saved = s.Len()
-	s.changes.Save(saver, name, s.Len(), func(ids []int32, all bool) {
-		s.moved.gather(s, slices.DeleteFunc(ids, func(id int32) bool { return !s.Living(id) && (all || int(id) >= saved) }))
+	s.changes.SaveItems(saver, name, s.Len(), s.Living, func(ids []int32) {
+		s.moved.gather(s, ids)
 		saver.Write(s.moved.Batch)
 	})
 }
@@ -59,30 +57,27 @@ func (s *Store) SavedWidth(saved *column.Batch) int {
 // have been saved with more notes, which are dropped, or with fewer.
 func (s *Store) Restore(section state.Section) error {
 	all := newContents(s.shape)
-	seen := state.Seen{}
-	var rows []int32
-	for b, err := range section.Batches {
-		if err != nil {
-			return err
-		}
-		saved := contents{b, all.width}
-		rows = rows[:0]
-		for row, id := range saved.id().Ints {
-			if seen.First(id) && status(saved.status().Ints[row]) != free {
-				rows = append(rows, int32(row))
-			}
-		}
-		all.Len += len(rows)
-		for i, v := range all.Columns {
-			if i < len(b.Columns) {
-				v.AppendRows(b.Columns[i], rows)
-			} else {
-				v.Ints = column.Extend(v.Ints, all.Len)
-			}
-		}
+	idsOf := func(b *column.Batch) []int64 { return (&contents{b, all.width}).id().Ints }
+	if err := state.EachLiving(section, idsOf, all.addLiving); err != nil {
+		return err
 	}
-	rows, ids := column.Sequence(rows, 0, all.Len), all.id().Ints
+	rows, ids := column.Sequence(nil, 0, all.Len), all.id().Ints
 	slices.SortFunc(rows, func(a, b int32) int { return cmp.Compare(ids[a], ids[b]) })
 	s.load(all, rows)
+	return nil
+}
+
+// addLiving appends those of some saved rows that were not free.
+func (c *contents) addLiving(saved *column.Batch, rows []int32) error {
+	statuses := (&contents{saved, c.width}).status().Ints
+	rows = slices.DeleteFunc(rows, func(row int32) bool { return status(statuses[row]) == free })
+	c.Len += len(rows)
+	for i, v := range c.Columns {
+		if i < len(saved.Columns) {
+			v.AppendRows(saved.Columns[i], rows)
+		} else {
+			v.Ints = column.Extend(v.Ints, c.Len)
+		}
+	}
 	return nil
 }

@@ -1,5 +1,9 @@
 // Package rowstore keeps whole rows by key, for the operators that must give them back: joins and upserts. It owns
 // their layout, the reuse of their memory and their snapshots. When a row is kept or freed is its caller's business.
+//
+// It saves and restores rows as a [state.Roster] does, by the same code, but is not one. A roster's items are born alive,
+// and have two states and no index. Here a row is born free, since many are only compared and dropped, and has a third
+// state; and the store puts its chains back itself, where the owner of a roster replays the living as input.
 package rowstore
 
 import (
@@ -46,7 +50,6 @@ type Store struct {
 	status   []status
 	living   int
 	changes  state.Changes
-	saved    int // Rows from here on have never been saved, so their freeing need not be.
 
 	hashes      []uint64
 	rows, slots []int32
@@ -142,6 +145,9 @@ func (s *Store) First(slot int32) int32 {
 // Next returns the row that follows one in its chain, or None.
 func (s *Store) Next(id int32) int32 { return s.links[id].next }
 
+// Previous returns the row that comes before one in its chain, or None.
+func (s *Store) Previous(id int32) int32 { return s.links[id].previous }
+
 // Living reports whether a row is held or linked.
 func (s *Store) Living(id int32) bool { return s.status[id] != free }
 
@@ -227,7 +233,7 @@ func (s *Store) reset() {
 		s.Notes[i] = s.Notes[i][:0]
 	}
 	s.first, s.links, s.status = s.first[:0], s.links[:0], s.status[:0]
-	s.Widest, s.living, s.saved, s.changes = 0, 0, 0, state.Changes{}
+	s.Widest, s.living, s.changes = 0, 0, state.Changes{}
 }
 
 // load adds some rows with their notes, as they were.
