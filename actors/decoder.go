@@ -32,7 +32,8 @@ type decoder struct {
 	times, marks []int64 // Each row's event time, and the watermark that it gives.
 	safeBelow    int64   // No row is behind if the watermark before the chunk is less than this.
 	origins      *column.Vector
-	future       uint64 // How many rows were too far ahead.
+	shown        *column.Vector // The watermark before each row, if the scan shows it.
+	future       uint64         // How many rows were too far ahead.
 }
 
 func newDecoder(job *dataflow.Job, scan *dataflow.Scan) *decoder {
@@ -42,6 +43,9 @@ func newDecoder(job *dataflow.Job, scan *dataflow.Scan) *decoder {
 		return d
 	}
 	d.time, d.watermark = expr.Compile(scan.Time), expr.Compile(scan.Watermark)
+	if scan.ShowsWatermark {
+		d.shown = column.New(dataflow.WatermarkField(scan.Time).Type)
+	}
 	switch {
 	case !scan.Source.Endless():
 		d.toleranceMillis = windowing.End / 2
@@ -115,6 +119,9 @@ func (d *decoder) evaluate(rows *column.Batch) *connectors.Fault {
 	}
 	if times[0].HasNulls() {
 		return &connectors.Fault{Cause: "its event time, " + d.scan.Time.String() + ", is NULL"}
+	}
+	if d.shown != nil {
+		d.out.Columns = append(d.out.Columns, d.shown)
 	}
 	d.times, d.out.Columns = times[0].Ints, append(d.out.Columns, times[0])
 	marks, err := d.watermark.Eval(&d.out)
@@ -212,5 +219,18 @@ func (d *decoder) markBehind(watermark int64) {
 	if d.origins.Len() > 0 {
 		d.origins.PadNulls(d.out.Len)
 		d.out.Origins = d.origins
+	}
+}
+
+// showWatermarks fills the column of [dataflow.Scan.ShowsWatermark], from the watermark before the chunk.
+func (d *decoder) showWatermarks(watermark int64) {
+	d.shown.Reset()
+	for _, mark := range d.marks {
+		if watermark == windowing.Beginning {
+			d.shown.AppendNull()
+		} else {
+			d.shown.Ints = append(d.shown.Ints, watermark)
+		}
+		watermark = max(watermark, mark)
 	}
 }

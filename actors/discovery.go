@@ -65,7 +65,7 @@ func (s *source) list(news *listed, seen map[string]bool, decoder *decoder) erro
 			continue
 		}
 		news.Ready, news.openings[id] = append(news.Ready, found), windowing.Beginning
-		if !seen[id] && s.scan.Time != nil && len(all.Ready) > 1 {
+		if !seen[id] && s.scan.Time != nil && (len(all.Ready) > 1 || s.scan.ShowsWatermark) {
 			news.openings[id] = opening(found, decoder)
 		}
 		seen[id] = true

@@ -21,6 +21,7 @@ type lane struct {
 	split        *split
 	announcement int   // The split's count of them when the chunk was asked for.
 	floor        int64 // The watermark that the rest of the job had passed by then.
+	passed       int64 // The split's, when the chunk was asked for.
 	before, turn *turn
 	fetch        connectors.Fetch
 	rowCount     int
@@ -66,6 +67,9 @@ func (l *lane) start() error {
 	}
 	l.rowCount = rows.Len
 	l.decoder.markBehind(max(l.before.watermark, l.floor))
+	if l.decoder.shown != nil {
+		l.decoder.showWatermarks(max(l.before.watermark, l.passed))
+	}
 	if err := l.steps[0].push(rows); err != nil {
 		return err
 	}

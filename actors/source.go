@@ -3,6 +3,7 @@ package actors
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -26,6 +27,7 @@ type source struct {
 	free, working []*lane // working is oldest first.
 	midChunk      bool    // Part of the oldest chunk's output has been sent.
 	floor         int64   // The watermark that has been sent.
+	resumed       int64   // The one that had been, in the restored epoch.
 	barrier       *messages.Barrier
 	heldBy        map[uint32]bool   // The sinks that have too many rows waiting.
 	atBarrier     map[string][]byte // The positions, for a reader that commits them.
@@ -84,7 +86,11 @@ func (s *source) open() error {
 }
 
 func (s *source) restore() (positions map[string][]byte, err error) {
-	items, err := snapshot.Items(s.ctx, s.host.Chunks, s.saved(s.stage.Head()))
+	parts := s.saved(s.stage.Head())
+	if s.resumed = windowing.Beginning; len(parts) > 0 {
+		s.resumed = slices.MinFunc(parts, func(a, b *messages.Part) int { return cmp.Compare(a.Watermark, b.Watermark) }).Watermark
+	}
+	items, err := snapshot.Items(s.ctx, s.host.Chunks, parts)
 	positions = map[string][]byte{}
 	for _, item := range items {
 		var saved messages.SplitState
@@ -151,6 +157,10 @@ func (s *source) takeListing(news listed) error {
 	}
 	for _, found := range news.Ready {
 		s.splits.announce(found, news.openings[found.ID()], now)
+		announced := s.splits.byID[found.ID()]
+		if announced.passed = s.floor; s.resumed > announced.opening { // Otherwise it may have been this split that held it there.
+			announced.passed = max(s.floor, s.resumed)
+		}
 	}
 	s.counts.BytesFound += uint64(news.Backlog)
 	if s.listedAny, s.listedAll = true, news.last; news.taken != nil {
@@ -207,7 +217,7 @@ func (s *source) dispatch() {
 		}
 		l := s.free[len(s.free)-1]
 		s.free, s.working = s.free[:len(s.free)-1], append(s.working, l)
-		l.split, l.announcement, l.floor = next, next.announcements, s.floor
+		l.split, l.announcement, l.floor, l.passed = next, next.announcements, s.floor, next.passed
 		l.before, l.turn = next.last, newTurn()
 		next.last = l.turn
 		s.run(l, l.start)
@@ -310,7 +320,7 @@ func (s *source) sendBarrier() error {
 		s.atBarrier = s.splits.positions()
 	}
 	return s.capture(barrier.Epoch, func(capture *snapshot.Capture) ([]*messages.Part, error) {
-		part := &messages.Part{State: s.stage.Head().State}
+		part := &messages.Part{State: s.stage.Head().State, Watermark: max(s.floor, s.resumed)}
 		if s.positions == nil {
 			items, err := s.splits.marshal()
 			if err != nil {

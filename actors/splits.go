@@ -23,7 +23,10 @@ type split struct {
 	stride    int64 // How far that chunk moved the watermark; 0 if that is not known.
 	outlook   connectors.Outlook
 
-	opening       int64 // Where it holds the watermark before it is read, from a look at its first row.
+	opening int64 // Where it holds the watermark before it is read, from a look at its first row.
+	// passed is how far the source had come without it, when it was last announced. Unlike the source's watermark
+	// when a chunk is read, that does not depend on timing if the splits are known at the start.
+	passed        int64
 	last          *turn
 	inFlight      int
 	announcements int

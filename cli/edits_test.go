@@ -136,6 +136,9 @@ func otherEdits() []edit {
 			changes: []string{"'path' = 'a'", "'path' = 'b'"}, want: "a: a,1 quiet,10; b: a,2 quiet,10"},
 		{name: "the name of a whole table of inserts", script: into("a", "complete", pair) + "INSERT INTO a SELECT k, v FROM t WHERE v > 3 AND k <> ''",
 			changes: []string{"TABLE a", "TABLE b", "INTO a", "INTO b", "'path' = 'a'", "'path' = 'b'"}, want: "a: quiet,10; b: a,4 quiet,10 z,100"},
+		{name: "the zone of a formula after an aggregate", script: "SET 'table.local-time-zone' = 'UTC';" + into("a", "update", pair) + totalsView +
+			"INSERT INTO a SELECT FROM_UNIXTIME(n * 60, 'HH'), SUM(n) FROM totals GROUP BY FROM_UNIXTIME(n * 60, 'HH')",
+			changes: []string{"'UTC'", "'GMT+02:00'"}, want: "a: 02,17 03,100"},
 		{name: "an added time to live", script: sum, changes: []string{"INSERT", ttl + "INSERT"}, want: unchanged},
 		{name: "a formula after state that expires", script: ttl + sum, changes: []string{"SUM(v)", "-SUM(v)"}, refused: "cannot be made again"},
 	}

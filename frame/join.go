@@ -38,7 +38,7 @@ func (f Frame) JoinOn(other Frame, kind JoinKind, condition Column) Frame {
 }
 
 // Lookup is an Inner or LeftOuter [Frame.Join] with a bounded table that is read once, when the job starts. It keeps
-// none of the frame's own rows, and keeps their event time.
+// the rows' event time, and holds none of them unless they can be retracted.
 func (f Frame) Lookup(table Frame, kind JoinKind, names ...string) Frame {
 	return f.join(table, kind, "FOR SYSTEM_TIME AS OF PROCTIME()", agree(names), names)
 }

@@ -124,7 +124,7 @@ func (e *estate) current(n *Node, feeders, between []*Node) bool {
 	if e.disturbed[n] || was.GetLineage() != e.traits[n].Lineage || e.recoded(n) {
 		return false
 	}
-	// A user's function or a table that is looked up can change unseen, which it costs only time to allow for.
+	// A user's function can change unseen, which it costs only time to allow for.
 	if n.role >= whole && slices.ContainsFunc(between, (*Node).opaque) && e.renewable(n, e.pairs[n], feeders) && !forgetful(feeders) {
 		return false
 	}

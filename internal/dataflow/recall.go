@@ -26,15 +26,38 @@ func (n *Node) recalledCalc(filter *expr.Expr, columns []*expr.Expr, names []str
 	return recalled.Calc(nil, columns, names...)
 }
 
-// recall appends some values to the rows that pass a filter, and keeps them for the rows' retractions. It runs in one
-// partition, since a shuffle by whole rows would part the halves of each update.
+// recall appends some values to the rows that pass a filter, and keeps them for the rows' retractions.
 func (n *Node) recall(filter *expr.Expr, values []*expr.Expr) (*Node, []*expr.Expr) {
-	input, keys := n.calc(filter, append(n.Refs(), values...), types.Names(n.Columns)), len(n.Columns)
-	node, columns := &Node{Label: "recall " + list(values) + " for retractions", Columns: input.Columns, Exchange: Gather}, types.Of(input.Columns)
-	node.State, node.role = input.holding(node.Label), derived
-	n.job.expiring(node, columns[:keys], 2*n.job.StateTTL, "when its row is retracted", // Longer than any step before it keeps that row.
-		func(operators.Env) operators.Stateful { return upsert.NewRecall(columns, keys) })
-	return input.then(node), node.Refs()[keys:]
+	input, first := n.calc(filter, append(n.Refs(), values...), types.Names(n.Columns)), len(n.Columns)
+	node := input.recallColumns(list(values), input.places()[first:], nil)
+	return node, node.Refs()[first:]
+}
+
+func (n *Node) places() []int {
+	places := make([]int, len(n.Columns))
+	for i := range places {
+		places[i] = i
+	}
+	return places
+}
+
+// recallColumns gives each retraction, in the varying columns, the values of the row that agrees with it in the others.
+// It is partitioned by those of the others that are a unique key. With none it runs in one partition, since a shuffle
+// by whole rows would part the halves of each update.
+func (n *Node) recallColumns(what string, varying, unique []int) *Node {
+	steady := slices.Concat(unique, slices.DeleteFunc(n.places(), func(place int) bool {
+		return slices.Contains(varying, place) || slices.Contains(unique, place)
+	}))
+	input, restore := n.keyFirst(steady)
+	node := &Node{Label: "recall " + what + " for retractions", Columns: input.Columns, Exchange: ByKey, Keys: len(unique), role: derived}
+	if len(unique) > 0 {
+		node.Label += ", by " + list(input.Refs()[:len(unique)])
+	}
+	node.State = input.holding(node.Label)
+	columns := types.Of(input.Columns)
+	n.job.expiring(node, columns[:len(steady)], 2*n.job.StateTTL, "when its row is retracted", // Longer than any step before it keeps that row.
+		func(operators.Env) operators.Stateful { return upsert.NewRecall(columns, len(steady), node.forgets) })
+	return restore(input.then(node))
 }
 
 // recallInputs recalls the keys and arguments of an aggregation that vary, and has it read those.

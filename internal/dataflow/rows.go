@@ -97,40 +97,6 @@ func (n *Node) Unnest(carried []*expr.Expr, collection *expr.Expr, outer bool) *
 		Operator: func(operators.Env) operators.Operator { return operators.NewUnnest(types.Of(columns), outer) }})
 }
 
-// Lookup joins rows with a bounded table, which is read when the job starts unless it can be searched.
-type Lookup struct {
-	Carried, Keys []*expr.Expr // Over the input.
-	// Table is the last node of a job of its own that has only a Scan and Calcs. Its columns are the keys, with the
-	// types of Keys, and then the values. NULL matches nothing.
-	Table     *Node
-	Condition *expr.Expr // Over the output; nil if equal keys are enough.
-	Outer     bool       // Keep a row that has no match, with NULLs.
-}
-
-// Lookup adds a lookup join. Its columns are the carried ones and then the table's values.
-func (n *Node) Lookup(lookup Lookup) *Node {
-	rows := lookup.Table.project(lookup.Table.Refs()...)
-	keys, values := rows.Columns[:len(lookup.Keys)], rows.Columns[len(lookup.Keys):]
-	columns := slices.Concat(fieldsOf(lookup.Carried), values)
-	side := &Side{Job: rows.job, Table: func() (*operators.LookupTable, func(operators.Env) operators.Operator) {
-		table := operators.NewLookupTable(types.Of(keys), types.Of(values))
-		return table, func(operators.Env) operators.Operator {
-			return operators.NewLookup(table, types.Of(columns), lookup.Condition, lookup.Outer)
-		}
-	}}
-	scan := rows.Scans()[0]
-	label := fmt.Sprintf("look up %s in %s: %s", list(lookup.Keys), scan.Table, scan.Source)
-	if side.Search = rows.search(len(keys), len(lookup.Carried)); side.Search != nil {
-		label += ", asked for each batch's keys"
-	}
-	if lookup.Condition != nil {
-		label += " where " + lookup.Condition.String()
-	}
-	isWholeKey := func(place int) bool { return side.Search == nil && len(keys) == 1 && place == len(lookup.Carried) }
-	return n.project(slices.Concat(lookup.Carried, lookup.Keys)...).then(
-		&Node{Label: label, Columns: columns, Side: side, Pin: scan.Pin, takesCoded: isWholeKey})
-}
-
 // Union gives the rows of all of its inputs, whose columns have the same types.
 func (j *Job) Union(inputs ...*Node) *Node {
 	union := &Node{Label: "union", Columns: inputs[0].Columns, Exchange: Gather}

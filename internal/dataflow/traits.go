@@ -154,9 +154,10 @@ func (n *Node) follows(feeders []*Node) bool {
 }
 
 // lineage hashes the steps that pass retractions on to the node. The places of the columns that they read count, since
-// two can share a name.
+// two can share a name, and so does the job's zone if they read it.
 func (n *Node) lineage(between []*Node) uint64 {
 	var text []byte
+	zoned := n.condition != nil && n.condition.ReadsZone()
 	for _, input := range n.Inputs {
 		text = append(text, list(types.Of(input.Columns))...)
 	}
@@ -164,12 +165,18 @@ func (n *Node) lineage(between []*Node) uint64 {
 		if !step.Updating && !step.Inputs[0].Updating {
 			continue
 		}
-		text = append(text, step.Label...)
+		if text = append(text, step.Label...); step.Side != nil {
+			text = append(text, labels(step.Side.Job.Nodes[1:])...)
+		}
 		for _, e := range step.expressions() {
 			if step.Inputs[0].Scan == nil {
 				text = fmt.Append(text, slices.Collect(e.Columns()))
 			}
+			zoned = zoned || e.ReadsZone()
 		}
+	}
+	if zoned {
+		text = append(text, n.job.Zone.String()...)
 	}
 	return xxh3.Hash(text)
 }
@@ -183,7 +190,7 @@ func (n *Node) expressions() []*expr.Expr {
 
 // opaque reports whether a step can give other rows after a restart, with no change that a hash would show.
 func (n *Node) opaque() bool {
-	return n.Updating && (n.Side != nil || slices.ContainsFunc(n.expressions(), (*expr.Expr).CallsOwn))
+	return n.Updating && slices.ContainsFunc(n.expressions(), (*expr.Expr).CallsOwn)
 }
 
 // forgetful reports whether some nodes may have dropped the state of rows that they never retracted.

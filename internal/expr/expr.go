@@ -148,6 +148,18 @@ func (e *Expr) CallsOwn() (calls bool) {
 	return calls
 }
 
+// ReadsZone reports whether the value of e may depend on the job's time zone.
+func (e *Expr) ReadsZone() (reads bool) {
+	isInstant := func(part *Expr) bool { return part.Type.Kind == types.KindTimestampLTZ }
+	e.Replace(func(part *Expr) *Expr {
+		name := part.Function()
+		reads = reads || name == "FROM_UNIXTIME" || name == "UNIX_TIMESTAMP" ||
+			name != "" && (isInstant(part) || slices.ContainsFunc(part.Args, isInstant))
+		return nil
+	})
+	return reads
+}
+
 // Columns yields each column that e reads, once, in rising order.
 func (e *Expr) Columns() iter.Seq[int] { return slices.Values(e.columns) }
 

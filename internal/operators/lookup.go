@@ -125,10 +125,7 @@ func (l *Lookup) Next() (*column.Batch, error) {
 	for {
 		l.pair()
 		rows := l.rows
-		for i, values := range l.repeat(l.carried()) {
-			values.AppendRows(l.table.values[i], l.paired)
-		}
-		if l.condition == nil || l.out.Len == 0 {
+		if l.fill(); l.condition == nil || l.out.Len == 0 {
 			return nonEmpty(l.out)
 		}
 		if err := l.applyCondition(rows); err != nil || l.result.Len > 0 {
@@ -151,6 +148,13 @@ func (l *Lookup) pair() {
 		if match < 0 || l.matches[l.row] < 0 && (l.condition == nil || !l.outer) {
 			l.row++
 		}
+	}
+}
+
+// fill makes the output of the pairs that are listed.
+func (l *Lookup) fill() {
+	for i, values := range l.repeat(l.carried()) {
+		values.AppendRows(l.table.values[i], l.paired)
 	}
 }
 

@@ -60,6 +60,14 @@ type Paging struct {
 // Pageable is an operator with a [Paging].
 type Pageable interface{ Paging() Paging }
 
+// Paging implements [Pageable]. It has no keys unless the operator inside has.
+func (e *Expiring) Paging() Paging {
+	if pageable, is := e.Stateful.(Pageable); is {
+		return pageable.Paging()
+	}
+	return Paging{}
+}
+
 // Paging implements [Pageable].
 func (n *NetChanges) Paging() Paging { return Paging{Keys: len(n.columns), RetractionsFirst: true} }
 

@@ -1,6 +1,15 @@
 package upsert
 
-import "github.com/millrace-engine/millrace/internal/state"
+import (
+	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/internal/state"
+)
+
+// Paging implements [operators.Pageable].
+func (r *Recall) Paging() operators.Paging { return operators.Paging{Keys: r.keys} }
+
+// Wake implements [operators.Sleeper].
+func (*Recall) Wake() operators.Wake { return operators.AtEnd }
 
 // Watermark implements [state.Keyed].
 func (l *Latest) Watermark() int64 { return l.rows.Watermark() }

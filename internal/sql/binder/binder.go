@@ -56,6 +56,8 @@ type statement struct {
 	subqueries subquery.Set
 	steps      int // Of [MaxSteps].
 	depth      int // Of the expression in hand.
+
+	watermarkCalls []ast.Pos // Those of CURRENT_WATERMARK that no SELECT has yet dealt with.
 }
 
 // New returns a Binder that knows no tables.

@@ -16,8 +16,7 @@ import (
 var scalarFunctions = sync.OnceValue(expr.FunctionNames)
 
 // unsupportedFunctions are Flink's, and so are not taken for misspellings.
-var unsupportedFunctions = []string{"CLASSIFIER", "CURRENT_WATERMARK", "GROUP_ID", "MATCH_NUMBER", "NEXT", "PARSE_JSON", "SOURCE_WATERMARK",
-	"TRY_PARSE_JSON"}
+var unsupportedFunctions = []string{"CLASSIFIER", "GROUP_ID", "MATCH_NUMBER", "NEXT", "PARSE_JSON", "SOURCE_WATERMARK", "TRY_PARSE_JSON"}
 
 func (s *scope) call(call *ast.Call) (*expr.Expr, error) {
 	switch {
@@ -31,6 +30,8 @@ func (s *scope) call(call *ast.Call) (*expr.Expr, error) {
 		return s.scalar(call)
 	case call.Name == "CURRENT_DATABASE" && len(call.Args) == 0:
 		return s.bind(&ast.Literal{Pos: call.Pos, Kind: ast.String, Text: s.current.database})
+	case call.Name == currentWatermark:
+		return s.currentWatermark(call)
 	case call.Name == "EXISTS":
 		return s.exists(call)
 	case call.Name == "OVERLAPS":

@@ -76,7 +76,7 @@ func (b *Binder) ownFunctions() []string { return slices.Sorted(maps.Keys(b.func
 
 // Functions lists, in order, the names that a call can have.
 func (b *Binder) Functions() []string {
-	names := slices.Concat(b.Session.FunctionNames(), b.ownFunctions(), aggregate.Names(), overFunctions)
+	names := slices.Concat(b.Session.FunctionNames(), b.ownFunctions(), aggregate.Names(), overFunctions, []string{currentWatermark})
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name[0] < 'A' || name == "||" || strings.Contains(name, " ") })
 }

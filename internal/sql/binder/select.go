@@ -28,6 +28,7 @@ func (b *Binder) selectBlock(query *ast.Select, order []ast.SortKey) (selection,
 	}
 	defer func(outer map[string]time.Duration) { b.ttl = outer }(b.ttl)
 	b.ttl = ttl
+	outerCalls := len(b.watermarkCalls)
 	from, err := b.filteredInput(query)
 	if err != nil {
 		return selection{}, err
@@ -56,6 +57,11 @@ func (b *Binder) selectBlock(query *ast.Select, order []ast.SortKey) (selection,
 	}
 	if rows.node = plan.New(query.Pos, columns, k.node); query.Distinct {
 		rows.node = rows.node.Then(plan.Aggregate{Keys: rows.node.Refs(), TTL: k.ttl})
+	}
+	if calls := b.watermarkCalls[outerCalls:]; len(calls) > 0 {
+		b.watermarkCalls = b.watermarkCalls[:outerCalls]
+		rows.node, err = readWatermarks(rows.node, map[*plan.Node]*plan.Node{})
+		return rows, calls[0].Wrap(err)
 	}
 	return rows, nil
 }

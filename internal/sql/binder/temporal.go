@@ -86,7 +86,7 @@ type versions struct {
 func versionsOf(n *plan.Node) (v *versions) {
 	switch op := n.Operator.(type) {
 	case plan.Scan:
-		return tableVersions(n, *op.Table)
+		return tableVersions(n, *op.Table, op.Columns)
 	case plan.Rank:
 		if op.First, op.Last = 1, 1; op.Deduplicates(n.Input()) && op.Order[0].Descending && n.Input().Describe(op.Order[0].Value).IsEventTime() {
 			rows, places := n.Input().Extend(plan.Exprs(op))
@@ -106,12 +106,12 @@ func versionsOf(n *plan.Node) (v *versions) {
 	return v
 }
 
-func tableVersions(scan *plan.Node, table plan.Table) *versions {
+func tableVersions(scan *plan.Node, table plan.Table, columns []int) *versions {
 	if len(table.PrimaryKey) == 0 || table.Time == nil {
 		return nil
 	}
 	if table.Versions = connectors.ChangesOf(table.Source) != connectors.Inserts; table.Versions {
-		scan = scan.With(plan.ScanAll(&table))
+		scan = scan.With(plan.Scan{Table: &table, Columns: columns})
 	}
 	return &versions{rows: scan, key: table.PrimaryKey, time: len(table.Stored), number: -1}
 }

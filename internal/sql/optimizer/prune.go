@@ -44,11 +44,11 @@ func prune(n *plan.Node, wanted []int) pruned {
 		op.Columns = plan.At(op.Columns, wanted)
 		return pruned{n.With(op), wanted}
 	case plan.Filter:
-		input := prune(n.Input(), plan.Merge(wanted, plan.Used(op.Condition)))
+		input := prune(n.Input(), plan.Merge(wanted, neededFor(n.Input(), op.Condition)))
 		return pruned{n.With(plan.Filter{Condition: input.rewrite(op.Condition)}, input.node).Pick(input.places(wanted)), wanted}
 	case plan.Project:
 		exprs := plan.At(op.Exprs, wanted)
-		input := prune(n.Input(), plan.Used(exprs...))
+		input := prune(n.Input(), neededFor(n.Input(), exprs...))
 		return pruned{n.With(plan.Project{Exprs: plan.Map(exprs, input.rewrite), Names: plan.At(op.Names, wanted)}, input.node), wanted}
 	case plan.Union:
 		return pruned{n.With(op, plan.Map(n.Inputs, func(input *plan.Node) *plan.Node { return pruneExactly(input, wanted).node })...), wanted}
@@ -80,6 +80,14 @@ func prune(n *plan.Node, wanted []int) pruned {
 	return pruned{n, n.All()}
 }
 
+// neededFor returns the columns of input that it takes to compute some expressions, and to retract their values.
+func neededFor(input *plan.Node, exprs ...*expr.Expr) []int {
+	if slices.ContainsFunc(exprs, expr.Varies) {
+		return plan.Merge(plan.Used(exprs...), input.Identity())
+	}
+	return plan.Used(exprs...)
+}
+
 // within returns the wanted places from first up to end.
 func within(wanted []int, first, end int) []int {
 	from, _ := slices.BinarySearch(wanted, first)
@@ -99,7 +107,7 @@ func pruneCarried(n *plan.Node, carried *[]int, wanted, read []int) (input prune
 }
 
 func pruneLookup(n *plan.Node, op plan.Lookup, wanted []int) pruned {
-	wanted, first := plan.Merge(wanted, plan.Used(op.Condition)), len(op.Carried)
+	wanted, first := plan.Merge(wanted, plan.Used(op.Condition), n.Identity()), len(op.Carried)
 	values := plan.Map(within(wanted, first, len(n.Columns)), func(place int) int { return op.Values[place-first] })
 	table := prune(n.Inputs[1], plan.Merge(values, plan.Used(op.TableKeys...)))
 	input, _ := pruneCarried(n, &op.Carried, wanted, plan.Used(op.Keys...))
@@ -112,7 +120,7 @@ func pruneAggregate(n *plan.Node, op plan.Aggregate, wanted []int) pruned {
 	first, end := len(op.Keys), len(op.Keys)+len(op.Calls)
 	results := within(wanted, first, end)
 	op.Calls = plan.Map(results, func(place int) *aggregate.Call { return op.Calls[place-first] })
-	input := prune(n.Input(), plan.Used(plan.Exprs(op)...))
+	input := prune(n.Input(), neededFor(n.Input(), plan.Exprs(op)...))
 	return pruned{n.With(op.Map(input.rewrite), input.node), slices.Concat(plan.Range(0, first), results, plan.Range(end, len(n.Columns)))}
 }
 

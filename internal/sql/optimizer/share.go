@@ -29,7 +29,7 @@ func share(roots []*plan.Node) (trees []*plan.Node, commons []*plan.Common) {
 	for _, n := range order {
 		if cut[n] = n.With(n.Operator, plan.Map(n.Inputs, tree)...); shared[n] {
 			query := pushFilters(cut[n], nil) // Only then is it known which joins keep their time attributes.
-			commons = append(commons, &plan.Common{Offered: query.Columns, Query: query})
+			commons = append(commons, &plan.Common{Offered: query.Columns, Query: query, Identity: query.Identity()})
 			cut[n] = n.With(plan.Shared{Common: commons[len(commons)-1], Columns: n.All()})
 		}
 	}

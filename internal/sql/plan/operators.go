@@ -19,6 +19,7 @@ type Table struct {
 	Repeats    bool   // Its changes can come twice, and are to be read as upserts.
 	Versions   bool   // Its changes are wanted just as they are read, for a temporal join.
 	NotNull    []int  // Places in Stored.
+	OfRecord   []int  // Places in Stored of the metadata that can differ between the records of one row.
 	Pin        string // The only node of a cluster that can reach it.
 	KeepBad    bool   // Records that cannot be read go to the dead letters.
 
@@ -29,13 +30,16 @@ type Table struct {
 	IdleTimeout     time.Duration // As [dataflow.Scan] has it.
 }
 
+// WatermarkPlace is where a scan offers, after the event time, the watermark that each row met as it was read.
+func (t *Table) WatermarkPlace() int { return len(t.Stored) + 1 }
+
 // Scan reads some of a table's columns, and takes its watermark.
 type Scan struct {
 	Table   *Table
 	Columns []int
 }
 
-// ScanAll reads all that a table offers.
+// ScanAll reads all that a table offers, but for its watermark.
 func ScanAll(table *Table) Scan {
 	if table.Time == nil {
 		return Scan{table, Range(0, len(table.Stored))}
@@ -46,7 +50,8 @@ func ScanAll(table *Table) Scan {
 func (s Scan) columns([]*Node) []Column {
 	offered := plainColumns(s.Table.Stored...)
 	if time := s.Table.Time; time != nil {
-		offered = append(offered, Column{types.Field{Name: s.Table.TimeName, Type: time.Type}, RowTime, eventClock(time.Type)})
+		offered = append(offered, Column{types.Field{Name: s.Table.TimeName, Type: time.Type}, RowTime, eventClock(time.Type)},
+			Column{Field: dataflow.WatermarkField(time)})
 	}
 	return At(offered, s.Columns)
 }
@@ -68,9 +73,10 @@ func (s Stream) columns([]*Node) []Column {
 
 // Common is a query that several parts of a job read, and that is computed once.
 type Common struct {
-	Offered []Column
-	Query   *Node
-	Kept    []int // Which of the offered columns the query has, in rising order.
+	Offered  []Column
+	Query    *Node
+	Kept     []int // Which of the offered columns the query has, in rising order.
+	Identity []int // Among the offered columns. See [Node.Identity].
 }
 
 // Shared reads some of the columns that a [Common] offers.

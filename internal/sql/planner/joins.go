@@ -80,9 +80,6 @@ func (p *planner) lookup(n *plan.Node, op plan.Lookup, input flow) (flow, error)
 	if len(op.Keys) == 0 {
 		return flow{}, n.Pos.Errorf("a lookup join needs a key; in ON, equate a column of the table with a value from the stream")
 	}
-	if input.node.Updating && expr.Varies(op.Condition) {
-		return flow{}, n.Pos.Errorf(varyingCondition)
-	}
 	side := newPlanner(dataflow.NewJob(p.job.Settings), false, n.Inputs[1])
 	table, err := side.plan(n.Inputs[1])
 	if err != nil {
@@ -98,6 +95,14 @@ func (p *planner) lookup(n *plan.Node, op plan.Lookup, input flow) (flow, error)
 	columns := append(plan.Map(op.TableKeys, table.of), plan.At(table.columns, op.Values)...)
 	return flowOf(n, input.node.Lookup(dataflow.Lookup{
 		Carried: plan.At(input.columns, op.Carried), Keys: plan.Map(op.Keys, input.of),
-		Table: table.node.Calc(nil, columns), Condition: op.Condition, Outer: op.Outer,
+		Table: table.node.Calc(nil, columns), Condition: op.Condition, Outer: op.Outer, Unique: uniqueKey(n, op),
 	})), nil
+}
+
+// uniqueKey returns a lookup's [dataflow.Lookup.Unique].
+func uniqueKey(n *plan.Node, op plan.Lookup) []int {
+	if key := n.Identity(); n.Input().Unique(plan.At(op.Carried, key)) {
+		return key
+	}
+	return nil
 }

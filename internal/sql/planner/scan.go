@@ -24,6 +24,7 @@ func (p *planner) survey(n *plan.Node, timed bool) {
 			p.readings[op.Table] = new(reading)
 		}
 		r := p.readings[op.Table]
+		timed = timed || !p.job.Batch && slices.Contains(op.Columns, op.Table.WatermarkPlace())
 		r.wanted, r.timed = plan.Merge(r.wanted, op.Columns), r.timed || timed && op.Table.Time != nil
 	case plan.Shared:
 		if r := p.commons[op.Common]; r == nil || timed && !r.timed {
@@ -78,35 +79,35 @@ func (p *planner) scan(n *plan.Node, op plan.Scan) (flow, error) {
 }
 
 func (p *planner) read(table *plan.Table, r *reading) flow {
-	time := len(table.Stored) // The place of the event time among what the table offers.
+	time, watermark := len(table.Stored), table.WatermarkPlace() // Among what the table offers.
 	scan := dataflow.Scan{Table: table.Name, Source: table.Source, Stored: table.Stored, KeepBad: table.KeepBad, Pin: table.Pin,
-		Versions: table.Versions, IdleTimeout: table.IdleTimeout}
-	needed, upserts := r.wanted, connectors.ChangesOf(table.Source) == connectors.Upserts || table.Repeats
-	if upserts {
-		needed = plan.Merge(needed, table.PrimaryKey)
-	}
+		Versions: table.Versions, IdleTimeout: table.IdleTimeout, ShowsWatermark: r.timed && slices.Contains(r.wanted, watermark)}
+	needsTime := r.timed || slices.Contains(r.wanted, time)
+	scan.Columns = slices.DeleteFunc(slices.Clone(r.wanted), func(place int) bool { return place >= time })
 	if r.timed {
-		needed = plan.Merge(needed, plan.Used(table.Watermark), []int{time})
+		scan.Columns = plan.Merge(scan.Columns, slices.DeleteFunc(plan.Used(table.Watermark), func(place int) bool { return place == time }))
 	}
-	needsTime := slices.Contains(needed, time)
 	if needsTime {
-		needed = plan.Merge(needed[:len(needed)-1], plan.Used(table.Time))
+		scan.Columns = plan.Merge(scan.Columns, plan.Used(table.Time))
 	}
-	f := flow{columns: make([]*expr.Expr, time+1)}
-	for place, stored := range needed {
+	planChanges(&scan, table, r.timed)
+	f := flow{columns: make([]*expr.Expr, watermark+1)}
+	for place, stored := range scan.Columns {
 		f.columns[stored] = expr.Column(place, table.Stored[stored].Name, table.Stored[stored].Type)
-		if slices.Contains(table.NotNull, stored) {
-			scan.NotNull = append(scan.NotNull, place)
-		}
 	}
-	if scan.Columns = needed; upserts {
-		scan.PrimaryKey = plan.Map(table.PrimaryKey, func(stored int) int { return slices.Index(needed, stored) })
+	scan.NotNull = plan.Merge(plan.PlacesIn(scan.Columns, table.NotNull))
+	next := len(scan.Columns)
+	if slices.Contains(r.wanted, watermark) {
+		field := dataflow.WatermarkField(table.Time)
+		if f.columns[watermark] = expr.Null(field.Type); scan.ShowsWatermark { // Batch mode has none.
+			f.columns[watermark], next = expr.Column(next, field.Name, field.Type), next+1
+		}
 	}
 	if !needsTime {
 		return flow{p.add(table, scan), f.columns}
 	}
 	eventTime := f.of(table.Time)
-	f.columns[time] = expr.Column(len(needed), table.TimeName, eventTime.Type)
+	f.columns[time] = expr.Column(next, table.TimeName, eventTime.Type)
 	switch {
 	case r.timed:
 		scan.Time, scan.Watermark = eventTime, f.of(table.Watermark)
@@ -118,6 +119,29 @@ func (p *planner) read(table *plan.Table, r *reading) flow {
 		f.node = f.node.Calc(nil, append(f.node.Refs(), eventTime))
 	}
 	return f
+}
+
+// planChanges has a scan decode what it takes to pair each retraction with its row.
+func planChanges(scan *dataflow.Scan, table *plan.Table, timed bool) {
+	ofRecord := func(columns []int) bool { return len(plan.PlacesIn(columns, table.OfRecord)) > 0 }
+	timeVaries := timed && (ofRecord(plan.Used(table.Time)) || expr.Varies(table.Time))
+	switch changes := connectors.ChangesOf(table.Source); {
+	case changes == connectors.Upserts, table.Repeats:
+		scan.Columns = plan.Merge(scan.Columns, table.PrimaryKey)
+	case changes == connectors.Retractions && !table.Versions && (ofRecord(scan.Columns) || scan.ShowsWatermark || timeVaries):
+		scan.Columns = plan.Merge(scan.Columns, table.Identity())
+		scan.Unrepeated = plan.PlacesIn(scan.Columns, table.OfRecord)
+		next := len(scan.Columns)
+		if scan.ShowsWatermark {
+			scan.Unrepeated, next = append(scan.Unrepeated, next), next+1
+		}
+		if timeVaries {
+			scan.Unrepeated = append(scan.Unrepeated, next)
+		}
+	default:
+		return
+	}
+	scan.PrimaryKey = plan.PlacesIn(scan.Columns, table.PrimaryKey)
 }
 
 func (p *planner) add(table *plan.Table, scan dataflow.Scan) *dataflow.Node {
