@@ -59,7 +59,7 @@ func (r remote) query(ctx context.Context, job, script, format string) error {
 		return err
 	}
 	out := &rowPrinter{terminal: r.terminal, format: format}
-	_, err = r.Query(ctx, console.Query{Script: console.Script{Script: script, Dir: dir, Job: job}}, out)
+	_, err = r.Query(ctx, console.Query{Script: console.Script{Text: script, Dir: dir, Job: job}}, out)
 	return out.sumUp(blameScript(err))
 }
 

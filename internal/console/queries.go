@@ -20,9 +20,9 @@ import (
 
 // Script is SQL to be checked or run.
 type Script struct {
-	Script string `json:"script"`
-	Dir    string `json:"dir" doc:"What relative paths are relative to: by default the job's, or else the server's working directory"`
-	Job    string `json:"job" doc:"A job whose result tables and dead_letters the script can read, in batch mode"`
+	Text string `json:"script"`
+	Dir  string `json:"dir" doc:"What relative paths are relative to: by default the job's, or else the server's working directory"`
+	Job  string `json:"job" doc:"A job whose result tables and dead_letters the script can read, in batch mode"`
 }
 
 // Query is a script with one SELECT.
@@ -94,7 +94,7 @@ func (e endpoints) request(ctx context.Context, script Script) (request query.Re
 		script.Dir = job.Spec.Dir
 	}
 	script.Dir, err = absolute(script.Dir)
-	return query.Request{Script: script.Script, Dir: script.Dir, Job: script.Job}, err
+	return query.Request{Script: script.Text, Dir: script.Dir, Job: script.Job}, err
 }
 
 func (e endpoints) check(r *http.Request, script Script) (Checked, error) {
