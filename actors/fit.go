@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/operators"
+	"github.com/millrace-engine/millrace/messages"
 )
 
 // Fit is what becomes of saved state under a job that may have been edited, in the query's own terms.
@@ -45,11 +46,14 @@ func Compare(old, edited *dataflow.Job) Fit {
 // Fit compares the job with its restored epoch, if it has one. State that holds nothing is no loss.
 func (l *Layout) Fit() Fit { return fitOf(l.job, l.inheritance()) }
 
-// FitAfterStop is like Fit for a job that is running, and whose sinks will publish all that they hold as it stops.
-func (l *Layout) FitAfterStop() Fit {
-	estate := l.inheritance()
-	estate.Orphans = slices.DeleteFunc(slices.Clone(estate.Orphans), func(s *dataflow.Saved) bool { return s.Sink })
-	return fitOf(l.job, estate)
+// FitOf says what would become of the state that a job has saved, under a graph.
+func FitOf(job *dataflow.Job, record *messages.JobRecord) Fit { return layoutAt(job, record).Fit() }
+
+// FitAfterStop is like [FitOf] for a job that is running, and whose sinks will publish all that they hold as it stops.
+func FitAfterStop(job *dataflow.Job, committed *messages.Manifest) Fit {
+	estate := layoutAt(job, &messages.JobRecord{Committed: committed}).inheritance()
+	estate.Orphans = slices.DeleteFunc(estate.Orphans, func(s *dataflow.Saved) bool { return s.Sink })
+	return fitOf(job, estate)
 }
 
 func fitOf(job *dataflow.Job, estate dataflow.Inheritance) (fit Fit) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/console"
-	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/program"
 )
 
@@ -96,7 +96,7 @@ func (f *updateFlags) compareBuilds(ctx context.Context, r remote) error {
 	if err != nil {
 		return err
 	}
-	fit := control.FitOfRunning(graph, manifest)
+	fit := actors.FitAfterStop(graph, manifest)
 	if err := f.report(r, console.Updated{Kept: fit.Kept, Added: fit.Added, Dropped: fit.Dropped}); err != nil || f.dryRun {
 		return err
 	}

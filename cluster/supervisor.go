@@ -136,10 +136,7 @@ func (s *supervisor) attempt(ctx context.Context, job *messages.Job) actors.Outc
 		return actors.Outcome{Err: clusterFault{errors.New("waiting for the leader to hand over")}}
 	}
 	var err error
-	if s.graph, err = n.Compile(job.Spec); err == nil && !job.DropState {
-		err = control.RefuseLoss(control.FitOf(s.graph, job.Record)) // The nodes may have a new build.
-	}
-	if err != nil {
+	if s.graph, err = n.Compile(job.Spec); err != nil {
 		return actors.Outcome{Err: actors.Permanent(err)}
 	}
 	nodes, err := n.survey(ctx, job.Spec, s.graph)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/catalog"
+	"github.com/millrace-engine/millrace/internal/control"
 	"github.com/millrace-engine/millrace/internal/savepoint"
 	"github.com/millrace-engine/millrace/messages"
 )
@@ -24,7 +25,6 @@ type watch struct {
 	deployment *messages.Deployment
 	nodes      survey // As of the last time that they were asked.
 	surveyed   time.Time
-	stopping   time.Time // When it was asked for its last epoch.
 }
 
 const (
@@ -56,6 +56,7 @@ func (w *watch) run(ctx context.Context) actors.Outcome {
 	defer watchers.Wait()
 	defer stop()
 	watchers.Go(func() { n.always(watching, w.checkMembers) })
+	watchers.Go(func() { w.obeyCatalog(watching) })
 	watchers.Go(func() { w.checkHosts(watching) })
 	watchers.Go(func() { w.rebalance(watching) })
 	select {
@@ -77,14 +78,20 @@ func (w *watch) attribute(ctx context.Context, outcome actors.Outcome) actors.Ou
 
 func (w *watch) abandon(cause error) { w.coordinator.Abandon(clusterFault{cause}) }
 
+// obeyCatalog ends the generation when the job is told to stop.
+func (w *watch) obeyCatalog(ctx context.Context) {
+	if w.node.await(ctx, func() bool { return catalog.Stopping(w.job()) }) {
+		control.Stop(ctx, w.coordinator, w.job, clusterFault{errors.New("it was stopped without a last epoch")})
+	}
+}
+
 func (w *watch) checkMembers() {
 	alive, available := w.node.gossip.alive(), w.node.available()
-	job := w.job()
-	if job == nil { // It was rolled back.
+	if w.job() == nil { // It was rolled back.
 		w.abandon(catalog.ErrFenced)
 		return
 	}
-	going := catalog.Stopping(job)
+	going := false
 	for _, m := range w.deployment.Members {
 		if alive[m.Id].GetBoot() != m.Boot {
 			w.abandon(fmt.Errorf("node %s was lost", m.Name))
@@ -94,12 +101,8 @@ func (w *watch) checkMembers() {
 	}
 	if err := w.node.worker.check(refOf(w.deployment)); err != nil {
 		w.abandon(err)
-	} else if going && w.stopping.IsZero() {
-		w.stopping = time.Now()
-		time.AfterFunc(catalog.Patience(job), w.node.changed.fire) // The next routine check could be half a second late.
+	} else if going {
 		w.coordinator.Stop()
-	} else if catalog.Stopping(job) && time.Since(w.stopping) > catalog.Patience(job) {
-		w.abandon(errors.New("it was stopped without a last epoch"))
 	}
 }
 

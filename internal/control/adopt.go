@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/internal/savepoint"
@@ -15,7 +16,7 @@ import (
 // startOf returns how a job finds its state, given its own record and the address of any savepoint.
 func (p Plane) startOf(spec *messages.JobSpec, graph *dataflow.Job, own *messages.JobRecord, from string, log *slog.Logger) (s savepoint.Start, err error) {
 	s = savepoint.Start{Name: spec.Name, Own: own, Owner: p.ClusterID(), Chunks: p.Chunks, Log: cmp.Or(log, slog.New(slog.DiscardHandler)),
-		Fits: func(record *messages.JobRecord) error { return RefuseLoss(FitOf(graph, record)) }}
+		Fits: func(record *messages.JobRecord) error { return refuseLoss(actors.FitOf(graph, record)) }}
 	if p.Chunks(own.Id) == nil {
 		if from != "" && !graph.Batch { // A backfill, or a query over results, has the settings of a job and none of its state.
 			return s, Conflict("a job that starts from a savepoint needs a data directory")
@@ -64,8 +65,9 @@ func (p Plane) adopt(ctx context.Context, r Request, earlier *messages.Job, subm
 
 func (r Request) savepoint() string { return cmp.Or(r.Savepoint, r.Graph.Savepoint) }
 
-// Begin comes before each generation. It takes over the job's checkpoint folder, if it has one, and returns the mirror
-// for that generation. If the folder knows more than the catalog, it also returns the command that tells the catalog.
+// Begin comes before each generation. It refuses a graph that would lose state, as that of a new build can. It takes
+// over the job's checkpoint folder, if it has one, and returns the mirror for that generation. If the folder knows more
+// than the catalog, it also returns the command that tells the catalog.
 // suspect says that the job's own chunks may be damaged.
 func (p Plane) Begin(ctx context.Context, job *messages.Job, graph *dataflow.Job, suspect bool, log *slog.Logger) (*savepoint.Mirror, *messages.Command, error) {
 	start, err := p.startOf(job.Spec, graph, job.Record, "", log)
@@ -74,6 +76,8 @@ func (p Plane) Begin(ctx context.Context, job *messages.Job, graph *dataflow.Job
 	}
 	if err != nil {
 		return nil, nil, err
+	} else if err := start.Fits(job.Record); err != nil {
+		return nil, nil, actors.Permanent(err)
 	}
 	record, mirror, err := start.Begin(ctx)
 	if err != nil || record == job.Record {

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/millrace-engine/millrace/actors"
 	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/dataflow"
 	"github.com/millrace-engine/millrace/messages"
@@ -36,31 +36,43 @@ func (p Plane) Submit(ctx context.Context, r Request) (*messages.Job, error) {
 	case catalog.Active(earlier):
 		err = Refusal(catalog.ErrActive, r.Spec.Name, nil)
 	}
-	if err == nil {
-		err = p.compile(&r)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return p.start(ctx, r, earlier, false)
+	c, err := p.prepare(r, earlier)
+	if err != nil {
+		return nil, err
+	}
+	return p.start(ctx, c, false)
 }
 
-func (p Plane) compile(r *Request) (err error) {
+// change is a request that has been compiled, and compared with the job as it was.
+type change struct {
+	request Request
+	earlier *messages.Job // Nil if there was none.
+	fit     actors.Fit
+}
+
+func (p Plane) prepare(r Request, earlier *messages.Job) (c change, err error) {
 	if r.Spec.Parallelism > dataflow.MaxKeyGroups {
-		return Invalid("parallelism is at most %d", dataflow.MaxKeyGroups)
+		return c, Invalid("parallelism is at most %d", dataflow.MaxKeyGroups)
 	}
 	if r.Graph == nil {
 		if r.Graph, err = p.Compile(r.Spec); err != nil {
-			return Invalid("%w", err)
+			return c, Invalid("%w", err)
 		}
 	}
-	return nil
+	if c = (change{request: r, earlier: earlier}); earlier != nil {
+		c.fit = p.fit(r.Graph, earlier)
+	}
+	return c, nil
 }
 
-// start submits a compiled request over the job as it was, which is nil if there was none.
-func (p Plane) start(ctx context.Context, r Request, earlier *messages.Job, replace bool) (*messages.Job, error) {
-	if earlier != nil && !r.DropState && (r.savepoint() == "" || catalog.Active(earlier)) {
-		if err := RefuseLoss(p.fit(r, earlier)); err != nil {
+// start submits a change to the catalog, unless it would lose state or could not run.
+func (p Plane) start(ctx context.Context, c change, replace bool) (*messages.Job, error) {
+	r, earlier := c.request, c.earlier
+	if !r.DropState && (r.savepoint() == "" || catalog.Active(earlier)) {
+		if err := refuseLoss(c.fit); err != nil {
 			return nil, err
 		}
 	}
@@ -88,7 +100,7 @@ func (p Plane) Resume(ctx context.Context, name string) (*messages.JobStatus, er
 	} else if catalog.Active(job) && !catalog.Stopping(job) {
 		return p.Job(ctx, name)
 	}
-	return p.restart(ctx, Request{Spec: job.Spec, DropState: job.DropState}, job)
+	return p.rerun(ctx, job, job.Spec)
 }
 
 // Rescale gives a job another number of partitions, and starts it if it is not running.
@@ -101,21 +113,30 @@ func (p Plane) Rescale(ctx context.Context, name string, parallelism uint32) (*m
 	}
 	spec := proto.CloneOf(job.Spec)
 	spec.Parallelism = parallelism
-	return p.restart(ctx, Request{Spec: spec, DropState: job.DropState}, job)
+	return p.rerun(ctx, job, spec)
 }
 
-// restart has a job take a last epoch if it is running, and then start as a request says. It returns once that has happened.
-func (p Plane) restart(ctx context.Context, r Request, job *messages.Job) (*messages.JobStatus, error) {
-	name := r.Spec.Name
-	if err := cmp.Or(p.CheckSaved(ctx, name), p.compile(&r)); err != nil {
+// rerun restarts a job with a spec that has the same program.
+func (p Plane) rerun(ctx context.Context, job *messages.Job, spec *messages.JobSpec) (*messages.JobStatus, error) {
+	c, err := p.prepare(Request{Spec: spec, DropState: job.DropState}, job)
+	if err != nil {
 		return nil, err
 	}
-	if _, err := p.start(ctx, r, job, true); err != nil {
+	return p.restart(ctx, c)
+}
+
+// restart has a job take a last epoch if it is running, and then start as a change says. It returns once that has happened.
+func (p Plane) restart(ctx context.Context, c change) (*messages.JobStatus, error) {
+	name := c.request.Spec.Name
+	if err := p.CheckSaved(ctx, name); err != nil {
+		return nil, err
+	}
+	if _, err := p.start(ctx, c, true); err != nil {
 		return nil, err
 	}
 	if after, err := p.Await(ctx, name, func(job *messages.Job) bool { return job.Next == nil }); err != nil {
 		return nil, err
-	} else if !proto.Equal(after.Spec, r.Spec) {
+	} else if !proto.Equal(after.Spec, c.request.Spec) {
 		return nil, Conflict("job %s was stopped or changed by someone else meanwhile, and is not as this request asked; try again", name)
 	}
 	// Most that can go wrong does so at once, and whoever asked would rather hear of it now.

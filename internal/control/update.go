@@ -25,48 +25,39 @@ func (p Plane) Update(ctx context.Context, r Request, dryRun bool) (*messages.Jo
 	} else if spec.GoJob == job.Spec.GoJob && len(spec.Args) == 0 {
 		spec.Args = job.Spec.Args
 	}
-	if err := p.compile(&r); err != nil {
+	c, err := p.prepare(r, job)
+	if err != nil {
 		return nil, actors.Fit{}, err
 	}
 	var status *messages.JobStatus
 	if dryRun {
 		status, err = p.Job(ctx, spec.Name)
 	} else {
-		status, err = p.restart(ctx, r, job)
+		status, err = p.restart(ctx, c)
 	}
-	return status, p.fit(r, job), err
+	return status, c.fit, err
 }
 
-// fit says what would become of a job's state under a compiled request.
-func (p Plane) fit(r Request, job *messages.Job) actors.Fit {
+// fit says what would become of a job's state under a graph.
+func (p Plane) fit(graph *dataflow.Job, job *messages.Job) actors.Fit {
 	if !catalog.Active(job) {
-		return FitOf(r.Graph, job.Record)
+		return actors.FitOf(graph, job.Record)
 	}
 	// A running job publishes its output before it stops, and can fill any state that is empty now.
-	saved := FitOfRunning(r.Graph, job.Record.Committed)
+	saved := actors.FitAfterStop(graph, job.Record.Committed)
 	old, err := p.Compile(job.Spec)
 	if err != nil { // Which may be what the update is for.
 		return saved
 	}
-	fit := actors.Compare(old, r.Graph)
+	fit := actors.Compare(old, graph)
 	if !job.DropState {
 		fit.Dropped = slices.Compact(slices.Sorted(slices.Values(append(fit.Dropped, saved.Dropped...))))
 	}
 	return fit
 }
 
-// FitOf says what would become of the state that a job has saved, under a graph.
-func FitOf(graph *dataflow.Job, record *messages.JobRecord) actors.Fit {
-	return actors.NewLayout(graph, &messages.Plan{Job: record, Parallelism: 1}).Fit()
-}
-
-// FitOfRunning is like [FitOf] for a job that will publish all of its output as it stops.
-func FitOfRunning(graph *dataflow.Job, committed *messages.Manifest) actors.Fit {
-	return actors.NewLayout(graph, &messages.Plan{Job: &messages.JobRecord{KeyGroups: 1, Committed: committed}, Parallelism: 1}).FitAfterStop()
-}
-
-// RefuseLoss returns an error if any state would be lost.
-func RefuseLoss(fit actors.Fit) error {
+// refuseLoss returns an error if any state would be lost.
+func refuseLoss(fit actors.Fit) error {
 	if err := fit.Err(); err != nil {
 		return Conflict("%w\nUndo the change, start a new job with another name or data directory, or pass --drop-state to go on without what is lost", err)
 	}

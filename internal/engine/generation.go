@@ -102,9 +102,6 @@ func (g *generation) begin() (*dataflow.Job, *actors.Layout, error) {
 		return nil, nil, errCutShort
 	}
 	graph, err := g.supervisor.process.Compile(g.entry.Spec)
-	if err == nil && !g.entry.DropState {
-		err = control.RefuseLoss(control.FitOf(graph, g.entry.Record))
-	}
 	if err == nil {
 		err = g.takeCheckpoints(graph)
 	}
@@ -164,13 +161,12 @@ func (g *generation) obeyCatalog(running context.Context, coordinator *actors.Co
 		coordinator.AbandonUnlessEnding(errCutShort)
 		return
 	}
-	coordinator.Stop()
-	for asked, ticks := time.Now(), time.Tick(20*time.Millisecond); running.Err() == nil; <-ticks {
-		if job := s.job(); superseded(job) || time.Since(asked) > catalog.Patience(job) {
-			coordinator.Abandon(errCutShort)
-			return
+	control.Stop(running, coordinator, func() *messages.Job {
+		if job := s.job(); !superseded(job) {
+			return job
 		}
-	}
+		return nil
+	}, errCutShort)
 }
 
 // obeyContext stops the generation when its caller's context ends.

@@ -113,12 +113,20 @@ func (p *Process) known() (names []string, supervisors map[string]*supervisor) {
 	return slices.Sorted(maps.Keys(supervisors)), supervisors
 }
 
-func (p *Process) find(name string) (*supervisor, error) {
-	names, supervisors := p.known()
-	if supervisors[name] == nil {
-		return nil, control.NoJob(name, names)
+// named returns a job's supervisor, or nil if it has never had one.
+func (p *Process) named(name string) *supervisor {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.supervisors[name]
+}
+
+func (p *Process) find(name string) (*supervisor, *messages.Job, error) {
+	s := p.named(name)
+	if job := s.job(); job != nil {
+		return s, job, nil
 	}
-	return supervisors[name], nil
+	names, _ := p.known()
+	return nil, nil, control.NoJob(name, names)
 }
 
 // Jobs implements [control.Runtime].
@@ -134,16 +142,13 @@ func (p *Process) Jobs(context.Context) (jobs []*messages.JobStatus) {
 
 // Entry implements [control.Runtime].
 func (p *Process) Entry(_ context.Context, name string) (*messages.Job, error) {
-	names, supervisors := p.known()
-	if job := supervisors[name].job(); job != nil {
-		return job, nil
-	}
-	return nil, control.NoJob(name, names)
+	_, job, err := p.find(name)
+	return job, err
 }
 
 // Apply implements [control.Runtime].
 func (p *Process) Apply(ctx context.Context, command *messages.Command) (*messages.Job, error) {
-	s, err := p.find(command.Job)
+	s, _, err := p.find(command.Job)
 	if command.GetSubmit() != nil {
 		s = p.supervisorOf(command.Job)
 	} else if err != nil {
@@ -163,7 +168,7 @@ func (p *Process) Apply(ctx context.Context, command *messages.Command) (*messag
 
 // Compile implements [control.Runtime].
 func (p *Process) Compile(spec *messages.JobSpec) (*dataflow.Job, error) {
-	if s, err := p.find(spec.Name); err == nil {
+	if s := p.named(spec.Name); s.job() != nil {
 		if graph := s.compiled(spec); graph != nil {
 			return graph, nil
 		}
@@ -199,7 +204,7 @@ func (*Process) ClusterID() string { return "" }
 
 // TakeEpoch implements [control.Runtime].
 func (p *Process) TakeEpoch(_ context.Context, name string) error {
-	s, err := p.find(name)
+	s, _, err := p.find(name)
 	if err == nil {
 		s.takeEpoch()
 	}
