@@ -115,7 +115,7 @@ func (s *site) awaitTable(name string, want ...string) {
 	})
 }
 
-// sumsBuilds returns the binary in testdata/sums, and one whose function is wrong.
+// sumsBuilds returns the binary in testdata/sums, and one whose function and format are wrong.
 var sumsBuilds = sync.OnceValues(func() (builds [2]string, _ error) {
 	for i, flags := range []string{"-s -w", "-s -w -X main.bug=yes"} {
 		builds[i] = fmt.Sprint(testkit.Binary, "-sums-", i)
@@ -259,4 +259,41 @@ func TestAGoJobGainsASource(t *testing.T) {
 	s.write("more/1.csv", minute(1, "x", "y")+minute(2, "x"))
 	s.start("run", "job", "--once", "--arg", "dir=.,also=more").Expect(t, 0)
 	s.wantTable("out", "x,2", "y,1")
+}
+
+func TestAJobStaysOnOneOfTwoBuildsThatDifferOnlyInAFormat(t *testing.T) {
+	f, builds := newFolder(t), must(sumsBuilds())
+	nodes := []*node{f.newNode("a"), f.newNode("b"), f.newNode("c")}
+	start := func(build int, args ...string) *testkit.Process {
+		command := exec.Command(builds[build], args...)
+		command.Dir, command.Env = f.dir, append(command.Environ(), "ONLY_A_FORMAT=yes")
+		return testkit.StartCommand(t, command)
+	}
+	for i, n := range nodes {
+		n.Process = start(i%2, "node", "--data-dir", n.home, "--name", n.name, "--bind", n.bind, "--http", n.api(), "--expect", "3", "--join", nodes[0].bind)
+		awaitText(t, n.Process, "node has started")
+	}
+	a, buildOf := nodes[0], map[string]string{}
+	testkit.Eventually(t, "three voters", func() bool { return founded(a.nodes()) })
+	for _, n := range a.nodes() {
+		buildOf[n.Name] = n.Build
+	}
+	if buildOf["a"] == buildOf["b"] || buildOf["a"] != buildOf["c"] {
+		t.Fatalf("only b has another build, but they are %v", buildOf)
+	}
+
+	f.script(watched, "", perMinute)
+	f.write("job.sql", strings.Replace(testkit.ReadFile(t, filepath.Join(f.dir, "job.sql")), "'json'", "'own'", 1))
+	f.write("in/1.csv", minute(1, "x")+minute(2, "x"))
+	start(0, "submit", "job.sql", "--server", a.api()).Expect(t, 0)
+	var tasks []console.Task
+	testkit.Eventually(t, "the job's output and tasks", func() bool {
+		tasks = a.job("job").Tasks
+		return len(tasks) > 0 && len(testkit.Published(filepath.Join(f.dir, "out"))) > 0
+	})
+	for _, task := range tasks {
+		if buildOf[task.Node] != buildOf[tasks[0].Node] {
+			t.Fatalf("the job runs on both %s and %s", tasks[0].Node, task.Node)
+		}
+	}
 }

@@ -104,6 +104,32 @@ func TestResultsFromEveryNode(t *testing.T) {
 	wantText(t, &survivor.ask(0, "dead-letters", "job").Err, "any dead letters on "+nodes[lost].name+" are left out")
 }
 
+func TestResultsOfAGoJob(t *testing.T) {
+	onEachSite(t, must(sumsBuilds())[0], func(s *site, deploy func(...string)) {
+		s.write("in/1.csv", minute(1, "x", "y", "z")+minute(2, "x"))
+		deploy("job", "--arg", "running=yes,dir="+s.dir)
+		fromEveryServer := func(want string, args ...string) {
+			for _, server := range s.servers {
+				asked := site{folder: s.folder, binary: s.binary, api: server[slices.Index(server, "--http")+1]}
+				testkit.Eventually(s, want, func() bool { return asked.ask(0, append(args, "--format", "csv")...).Out.String() == want })
+			}
+		}
+		s.awaitTable("out", "x,1", "y,1", "z,1")
+		fromEveryServer("k,total\nx,3\ny,1\nz,1\n", "query", "job", "SELECT * FROM running ORDER BY k")
+		fromEveryServer("k,total\nx,1\ny,1\nz,1\n", "query", "job", "SELECT * FROM sums ORDER BY k")
+		fromEveryServer("k,total\nx,3\n", "lookup", "job", "x", "--table", "running")
+		fromEveryServer("k,total\ny,1\n", "lookup", "job", "y", "--table", "sums")
+
+		// The indexes that those lookups built follow the job, through a change in its partitions.
+		s.ask(0, "rescale", "job", "5")
+		s.write("in/2.csv", minute(2, "w")+minute(3, "x"))
+		fromEveryServer("k,total\nx,6\n", "lookup", "job", "x", "--table", "running")
+		fromEveryServer("k,total\nw,2\n", "lookup", "job", "w", "--table", "sums")
+		fromEveryServer("k,still_open\nx,3\n", "query", "job", `SELECT k, r.total - closed AS still_open
+			FROM running r JOIN (SELECT k, SUM(total) AS closed FROM sums GROUP BY k) USING (k) WHERE r.total > closed`)
+	})
+}
+
 func TestBackfill(t *testing.T) {
 	f := newFolder(t)
 	f.script(watched, "", "SET 'execution.runtime-mode' = 'streaming'; "+perMinute)

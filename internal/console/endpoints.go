@@ -22,7 +22,6 @@ type endpoints struct {
 	node    *cluster.Node // Nil in one process.
 	program program.Program
 	queries *query.Service
-	build   func() (string, error)
 	url     string
 }
 
@@ -46,7 +45,7 @@ func (e endpoints) info(*http.Request) (info Info, err error) {
 	if build, known := debug.ReadBuildInfo(); known {
 		info.Version = build.Main.Version
 	}
-	if info.Build, err = e.build(); err == nil {
+	if info.Build, err = e.program.Version(); err == nil {
 		info.Dir, err = os.Getwd()
 	}
 	return info, err

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"strconv"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc/test/bufconn"
@@ -83,7 +82,7 @@ type Service struct {
 
 // Serve answers until the server is closed or fails.
 func (s *Server) Serve(service Service) error {
-	e := endpoints{Plane: control.Plane{Runtime: service.Runtime}, program: service.Program, build: sync.OnceValues(service.Program.Version), url: s.URL}
+	e := endpoints{Plane: control.Plane{Runtime: service.Runtime}, program: service.Program, url: s.URL}
 	e.node, _ = service.Runtime.(*cluster.Node)
 	e.queries = query.NewService(service.Runtime, service.Program)
 	e.queries.Infer = service.Infer

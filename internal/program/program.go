@@ -7,6 +7,7 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/frame"
@@ -50,11 +51,17 @@ func (p Program) Build(spec *messages.JobSpec) (*bridge.Job, error) {
 	return (*bridge.Job)(job), err
 }
 
-// Version names the program's code, so that a job runs only on nodes that share it. A version says nothing of a user's
-// own code in a working copy, so with any of that it is a hash of the executable.
-func (p Program) Version() (string, error) {
-	if info, known := debug.ReadBuildInfo(); known && len(p.Jobs)+len(p.Functions) == 0 {
+// Version names the program's code, so that a job runs only on nodes that share it.
+func (Program) Version() (string, error) {
+	if info, known := debug.ReadBuildInfo(); known && namedByVersion(info) {
 		return info.Main.Version, nil
 	}
 	return executable.Hash()
+}
+
+// namedByVersion reports whether a binary is one of Millrace's own, built from a commit. Any other can have jobs,
+// functions, connectors or formats that its version says nothing of.
+func namedByVersion(info *debug.BuildInfo) bool {
+	version := info.Main.Version
+	return strings.HasPrefix(info.Path, "github.com/millrace-engine/millrace/cmd/") && strings.HasPrefix(version, "v") && !strings.HasSuffix(version, "+dirty")
 }

@@ -3,11 +3,14 @@ package main
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/millrace-engine/millrace"
 	"github.com/millrace-engine/millrace/cli"
+	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/connectors/blackhole"
 	"github.com/millrace-engine/millrace/connectors/csv"
 	"github.com/millrace-engine/millrace/connectors/file"
 	"github.com/millrace-engine/millrace/connectors/json"
@@ -17,7 +20,7 @@ import (
 	"github.com/millrace-engine/millrace/windowing"
 )
 
-// bug is set by the linker, to make a build whose function is wrong.
+// bug is set by the linker, to make a build whose function and format are wrong.
 var bug string
 
 type event struct {
@@ -32,8 +35,20 @@ type sum struct {
 }
 
 func main() {
+	if os.Getenv("ONLY_A_FORMAT") != "" {
+		cli.Main(millrace.Program{Connectors: connectors.Registry{Formats: []connectors.Format{ownFormat()}}})
+	}
 	cli.Main(millrace.Program{Jobs: map[string]func(*stream.Job, map[string]string) error{"job": sums},
 		Functions: []frame.Function{frame.Func("worth", worth)}})
+}
+
+func ownFormat() connectors.Format {
+	format := json.Format()
+	if bug != "" {
+		format = csv.Format()
+	}
+	format.Name = "own"
+	return format
 }
 
 func worth(v int64) int64 {
@@ -62,6 +77,10 @@ func sums(job *stream.Job, args map[string]string) error {
 		total = agg.Max(value)
 	}
 	var sums stream.Stream[sum]
+	if args["running"] != "" {
+		sofar := stream.Reduce(stream.KeyBy(events, func(e event) string { return e.K }), "add", func(a, b event) event { return event{K: a.K, V: a.V + b.V} })
+		stream.Map(sofar, "name", func(e event) sum { return sum{e.K, e.V} }).To("running", blackhole.Discard[sum]())
+	}
 	if args["key"] == "" {
 		panes := stream.Aggregate(stream.KeyBy(events, func(e event) string { return e.K }).Window(minutes), "total", total)
 		sums = stream.Map(panes, "label", func(p stream.Pane[string, int64]) sum { return sum{p.Key, p.Value} })
