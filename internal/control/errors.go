@@ -53,11 +53,11 @@ func Refusal(err error, name string, names []string) error {
 	return unavailable("%w; the request may or may not have taken effect", err)
 }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // CheckName refuses what cannot be the name of a job or a node.
 func CheckName(of, name string) error {
-	if !validName.MatchString(name) {
+	if len(name) > 63 || !validName.MatchString(name) {
 		return Invalid("a %s's name is up to 63 letters, digits, dots, dashes and underscores, and starts with a letter or digit; %.80q is not", of, name)
 	}
 	return nil

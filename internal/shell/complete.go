@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/millrace-engine/millrace/internal/sql"
 	"github.com/millrace-engine/millrace/internal/sql/ast"
@@ -25,11 +26,13 @@ var keywords = strings.Fields(`ALL ALTER AND ARRAY AS ASC BEGIN BETWEEN BIGINT B
 // beforeTables are the words that the name of a table, or a file's path, follows.
 var beforeTables = []string{"FROM", "JOIN", "INTO", "OVERWRITE", "TABLE", "VIEW", "DESCRIBE"}
 
-var wordStart = regexp.MustCompile("^[\\pL_$`']")
+var wordStart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("^[\\pL_$`']")
+})
 
 // Complete returns the start of a word that comes just before the cursor, and the words that it could become.
 func Complete(session *sql.Session, before, after string) (stem string, words []string) {
-	tokens := token.FindAllString(before, -1)
+	tokens := token().FindAllString(before, -1)
 	if len(tokens) == 0 || !strings.HasSuffix(before, tokens[len(tokens)-1]) {
 		tokens = append(tokens, "")
 	}
@@ -40,7 +43,7 @@ func Complete(session *sql.Session, before, after string) (stem string, words []
 			words = append(words, "."+name)
 		}
 		return stem, words
-	case !wordStart.MatchString(stem) && stem != "":
+	case !wordStart().MatchString(stem) && stem != "":
 		return "", nil
 	case back(1) == ".":
 		words = columns(session, before+after, back(2))
@@ -67,7 +70,7 @@ func inCaseOf(stem string, words []string) []string {
 
 // columns lists those of the tables and files that a text names. With a qualifier, it lists those of that table or alias.
 func columns(session *sql.Session, text, qualifier string) (names []string) {
-	tokens, tables := token.FindAllString(text, -1), slices.Concat(session.Tables(), session.Views())
+	tokens, tables := token().FindAllString(text, -1), slices.Concat(session.Tables(), session.Views())
 	for i, name := range tokens {
 		isFile := name[0] == '\'' && i > 0 && slices.Contains(beforeTables, strings.ToUpper(tokens[i-1]))
 		if !isFile && !slices.Contains(tables, strings.Trim(name, "`")) {
@@ -97,7 +100,7 @@ func parseQuery(text string) *ast.Query {
 // spellAll puts backticks round the names that need them, and leaves out any that could drive the terminal.
 func spellAll(names []string) (spelt []string) {
 	for _, name := range names {
-		if token.FindString(name) != name || parseQuery("SELECT 1 AS "+name) == nil {
+		if token().FindString(name) != name || parseQuery("SELECT 1 AS "+name) == nil {
 			name = ast.Quote(name)
 		}
 		if !control.MatchString(name) {

@@ -4,11 +4,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // token cuts up text that is still being typed, which the parser's lexer would refuse: a comment, a string or a name
-// can lack its end.
-var token = regexp.MustCompile("(?s)(?:--|//)[^\r\n]*|/\\*.*?(?:\\*/|$)|'[^']*'?|`[^`]*`?|" + `[\pL\pN\pM_$]+|\S`)
+// can lack its end. Unicode classes are slow to compile, so that waits for the first use.
+var token = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("(?s)(?:--|//)[^\r\n]*|/\\*.*?(?:\\*/|$)|'[^']*'?|`[^`]*`?|" + `[\pL\pN\pM_$]+|\S`)
+})
 
 func isRemark(token string) bool {
 	return strings.HasPrefix(token, "--") || strings.HasPrefix(token, "//") || strings.HasPrefix(token, "/*") && strings.HasSuffix(token[2:], "*/")
@@ -18,7 +21,7 @@ func isRemark(token string) bool {
 func statementEnds(text string) (ends []int, more bool) {
 	var opening []string // The statement's first words.
 	var previous [2]string
-	for _, at := range token.FindAllStringIndex(text, -1) {
+	for _, at := range token().FindAllStringIndex(text, -1) {
 		word := strings.ToUpper(text[at[0]:at[1]])
 		if isRemark(word) {
 			continue
