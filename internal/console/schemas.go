@@ -46,6 +46,7 @@ func (s schemas) refer(schema *jsonschema.Schema, t reflect.Type) *jsonschema.Sc
 	case schema.Items != nil:
 		schema.Items = s.refer(schema.Items, t.Elem())
 	case t.Kind() == reflect.Map:
+		schema.Type, schema.Types = "", []string{"null", "object"} // As a nil one is written.
 		schema.AdditionalProperties = s.refer(schema.AdditionalProperties, t.Elem())
 	}
 	return schema
