@@ -50,6 +50,7 @@ func backfillCommand(p program.Program) *cobra.Command {
 	flags.StringVar(&f.Into, "into", "", "write each table to a new folder of its name in this `DIR`")
 	flags.StringArrayVar(&f.set, "set", nil, "write a table elsewhere, by changing an option: `TABLE.OPTION=VALUE`")
 	flags.BoolVar(&f.InPlace, "in-place", false, "add the range's rows to the live job's own tables, which must lack them")
+	flags.BoolVar(&f.AllowRepeats, "allow-repeats", false, "write a table even if it has rows, or with --in-place those of an earlier backfill of the range")
 	flags.StringVar(&f.format, "format", "", formatUsage)
 	flags.IntVar(&f.engine.Parallelism, "parallelism", 0, parallelismUsage)
 	command.MarkFlagsMutuallyExclusive("into", "in-place")
@@ -99,7 +100,7 @@ func (f *backfillFlags) prepare(command *cobra.Command, name string, screen *ter
 	if f.program.Jobs[name] != nil {
 		job, err := f.program.Build(&messages.JobSpec{GoJob: name, Args: f.args})
 		if err == nil {
-			err = f.Job(job.Graph())
+			err = f.Job(command.Context(), job.Graph())
 		}
 		if err != nil {
 			return nil, exitError{err, exitBadQuery}
@@ -110,7 +111,7 @@ func (f *backfillFlags) prepare(command *cobra.Command, name string, screen *ter
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := f.Script(name, text, f.program.Configure(screen.config(f.format, f.init)))
+	jobs, err := f.Script(command.Context(), name, text, f.program.Configure(screen.config(f.format, f.init)))
 	if err != nil {
 		return nil, exitError{err, exitBadQuery}
 	}

@@ -23,6 +23,7 @@ type sink struct {
 	settings
 	declared   connectors.Table
 	newEncoder connectors.NewEncoder
+	signature  string // Follows the job's ID in the names of files.
 }
 
 type localSink struct{ *sink }

@@ -46,7 +46,7 @@ type partition struct {
 }
 
 func newWriter(s *sink, request connectors.WriteRequest) *writer {
-	return &writer{sink: s, author: Author{request.JobID, request.Sink, request.Generation}, transient: request.Transient,
+	return &writer{sink: s, author: Author{request.JobID + s.signature, request.Sink, request.Generation}, transient: request.Transient,
 		partitions: map[string]*partition{}, sorter: sorter{layout: &s.layout}}
 }
 

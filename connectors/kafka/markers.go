@@ -1,9 +1,11 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -40,48 +42,78 @@ func (c client) markerTopic(ctx context.Context, name string) (kmsg.MetadataResp
 const markerAdvice = "Exactly-once output keeps its markers there. Allow CREATE, READ and WRITE on it, or name a compacted topic " +
 	"that the login may read and write in 'sink.marker-topic', or set 'sink.delivery-guarantee' = 'at-least-once'"
 
-// readMarker returns 0 if there is none. It reads past every transaction that had ended when it was called, and so
-// waits for any other that was open before those.
-func (c client) readMarker(ctx context.Context, name, key string) (epoch uint64, err error) {
-	topic, err := c.markerTopic(ctx, name)
-	if err != nil {
-		return 0, err
-	}
-	id := partitionID{topic: name}
-	at := slices.IndexFunc(topic.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Partition == id.number })
-	starts, startErr := c.listOffsets(ctx, bound{mode: earliest}, false, id)
-	ends, endErr := c.listOffsets(ctx, bound{mode: latest}, false, id)
-	if startErr != nil || endErr != nil || at < 0 {
-		return 0, errors.Join(startErr, endErr, fmt.Errorf("cannot read the markers in topic %s", name))
-	}
-	for offset := starts[id]; offset < ends[id]; {
-		wants := []wanted{{id: id, topicID: topic.TopicID, offset: offset}}
-		if err := c.fetch(ctx, topic.Partitions[at].Leader, wants, maxFetchBytes, true, longPoll); err != nil {
-			return 0, fmt.Errorf("cannot read the markers in topic %s, where another job may have left a transaction open: %w", name, err)
+// readMarker returns 0 if there is none.
+func (c client) readMarker(ctx context.Context, name, key string) (epoch uint64, _ error) {
+	var unreadable error
+	err := c.readMarkers(ctx, name, func(r record) {
+		if string(r.key) == key && unreadable == nil {
+			epoch, unreadable = strconv.ParseUint(string(r.value), 10, 64)
 		}
-		var batches []kmsg.RecordBatch
-		if batches, offset, err = wants[0].read(); err != nil {
-			return 0, err
-		}
-		if epoch, err = c.lastMarker(batches, key, epoch); err != nil {
-			return 0, connectors.Permanent{Err: fmt.Errorf("the marker for %s in topic %s cannot be read: %w", key, name, err)}
-		}
-	}
-	return epoch, nil
-}
-
-func (c client) lastMarker(batches []kmsg.RecordBatch, key string, epoch uint64) (_ uint64, err error) {
-	var records []record
-	for i := 0; i < len(batches) && err == nil; i++ {
-		var data []byte
-		if data, err = decompress(c.decompressor, &batches[i]); err == nil {
-			records, err = appendRecords(records[:0], &batches[i], data, 0)
-		}
-		for _, r := range records {
-			if string(r.key) == key && err == nil {
-				epoch, err = strconv.ParseUint(string(r.value), 10, 64)
-			}
-		}
+	})
+	if unreadable != nil {
+		return 0, connectors.Permanent{Err: fmt.Errorf("the marker for %s in topic %s cannot be read: %w", key, name, unreadable)}
 	}
 	return epoch, err
+}
+
+func (c client) readMarkers(ctx context.Context, name string, visit func(record)) error {
+	topic, err := c.markerTopic(ctx, name)
+	if err != nil {
+		return err
+	}
+	for r, err := range c.committed(ctx, topic, 0) {
+		if err != nil {
+			return fmt.Errorf("cannot read the markers in topic %s: %w", name, err)
+		}
+		visit(r)
+	}
+	return nil
+}
+
+// committed yields the records of a partition. It reads past every transaction that had begun when it was called, and
+// so waits for those that are open.
+func (c client) committed(ctx context.Context, topic kmsg.MetadataResponseTopic, number int32) iter.Seq2[record, error] {
+	return func(yield func(record, error) bool) {
+		id := partitionID{*topic.Topic, number}
+		at := slices.IndexFunc(topic.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Partition == number })
+		starts, startErr := c.listOffsets(ctx, bound{mode: earliest}, false, id)
+		ends, endErr := c.listOffsets(ctx, bound{mode: latest}, false, id)
+		err := cmp.Or(startErr, endErr)
+		if at < 0 {
+			err = fmt.Errorf("%s is not there yet", id)
+		}
+		for want := (wanted{id: id, topicID: topic.TopicID, offset: starts[id]}); err == nil && want.offset < ends[id]; {
+			var records []record
+			records, want.offset, err = c.nextRecords(ctx, topic.Partitions[at].Leader, want)
+			for _, r := range records {
+				if !yield(r, nil) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(record{}, err)
+		}
+	}
+}
+
+func (c client) nextRecords(ctx context.Context, leader int32, want wanted) (records []record, next int64, _ error) {
+	wants := []wanted{want}
+	if err := c.fetch(ctx, leader, wants, maxFetchBytes, true, longPoll); err != nil {
+		return nil, 0, fmt.Errorf("another job may have left a transaction open: %w", err)
+	}
+	batches, next, err := wants[0].read()
+	if err != nil {
+		return nil, 0, err
+	}
+	for i := range batches {
+		data, err := decompress(c.decompressor, &batches[i])
+		if err == nil {
+			records, err = appendRecords(records, &batches[i], data, want.offset)
+		}
+		if err != nil {
+			return nil, 0, connectors.Permanent{Err: err}
+		}
+	}
+	return records, next, nil
 }

@@ -55,6 +55,7 @@ func readWriting(options *connectors.Options) writing {
 type sink struct {
 	*settings
 	newKeys, newValues connectors.NewMessageEncoder
+	signature          string // Ends its transactional id, and so the key of its marker.
 }
 
 func newSink(settings *settings) (connectors.Sink, error) {
@@ -103,7 +104,7 @@ func (s *sink) Mode() connectors.OutputMode {
 
 func (s *sink) Open(ctx context.Context, request connectors.WriteRequest) (connectors.Writer, error) {
 	staged := &stagingWriter{encoder: newEncoder(s), publisher: publisher{sink: s, ctx: ctx},
-		id: fmt.Sprintf("%s-%s-%d", s.writing.idPrefix, request.JobID, request.Sink)}
+		id: fmt.Sprintf("%s-%s-%d%s", s.writing.idPrefix, request.JobID, request.Sink, s.signature)}
 	if err := staged.Publish(request.Unpublished); err != nil {
 		staged.hangUp()
 		return nil, err

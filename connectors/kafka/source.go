@@ -109,8 +109,8 @@ func (s *source) Deal(splitID string) uint64 {
 	return xxh3.HashString(id.topic)>>1 + uint64(id.number)
 }
 
-// findTopics describes the topics that the table reads.
-func (s *source) findTopics(ctx context.Context, c client) (found []kmsg.MetadataResponseTopic, err error) {
+// findTopics describes the topics of the table.
+func (s *settings) findTopics(ctx context.Context, c client) (found []kmsg.MetadataResponseTopic, err error) {
 	all, err := c.describe(ctx, false, s.topics...)
 	for _, topic := range all {
 		if topic.Topic != nil && s.hasTopic(*topic.Topic) && (s.pattern == nil || !topic.IsInternal && *topic.Topic != s.writing.markerTopic) {

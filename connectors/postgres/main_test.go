@@ -68,10 +68,14 @@ func watched(columns string) string {
 func (r *rig) write(path, text string) { testkit.WriteFile(r.t, filepath.Join(r.dir, path), text) }
 
 func (r *rig) start(script string, flags ...string) *testkit.Process {
+	return testkit.StartCommand(r.t, r.command(script, flags...))
+}
+
+func (r *rig) command(script string, flags ...string) *exec.Cmd {
 	r.write("job.sql", "SET 'table.local-time-zone' = 'UTC'; SET 'execution.checkpointing.interval' = '100 ms';\n"+script)
 	command := exec.Command(testkit.Binary, append([]string{"run", "job.sql", "--format", "csv"}, flags...)...)
 	command.Dir, command.Env = r.dir, append(os.Environ(), "MILLRACE_FAILPOINTS="+r.dir)
-	return testkit.StartCommand(r.t, command)
+	return command
 }
 
 // run returns the lines that a job prints after its header.

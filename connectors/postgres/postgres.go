@@ -22,7 +22,7 @@ func Connector() connectors.Connector {
 			return &source{configure(table)}, table.Options.Err()
 		},
 		Sink: func(table connectors.Table) (connectors.Sink, error) {
-			return &sink{configure(table)}, table.Options.Err()
+			return &sink{settings: configure(table)}, table.Options.Err()
 		},
 	}
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/millrace-engine/millrace/internal/types"
 )
 
-type sink struct{ *settings }
+type sink struct {
+	*settings
+	signature string
+}
 
 func (s *sink) Transactional() bool { return s.exactlyOnce }
 

@@ -87,7 +87,11 @@ func (w *writer) HeldBytes() int { return w.fullBytes + len(w.filling) }
 
 func (w *writer) Stage(epoch uint64) ([][]byte, error) {
 	layout, parts := w.take()
-	return parts, label{Layout: layout, Markers: w.markerTable, Sink: w.id, Epoch: epoch}.attach(parts)
+	key := w.id
+	if w.signature != "" {
+		key += w.signatureStart() + w.signature
+	}
+	return parts, label{Layout: layout, Markers: w.markerTable, Sink: key, Epoch: epoch}.attach(parts)
 }
 
 func (w *writer) Close(bool) error {

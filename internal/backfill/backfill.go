@@ -3,6 +3,7 @@
 package backfill
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,11 +32,13 @@ type Backfill struct {
 	InPlace bool
 	Print   func(columns []types.Field, updating, endless bool, zone *time.Location) connectors.Sink
 
+	AllowRepeats bool // Write a table even if it may have the rows already.
+
 	limited bool // The range has been put to some table.
 }
 
 // Script compiles a script in batch mode, whatever it sets.
-func (b *Backfill) Script(name, script string, config sql.Config) (jobs []*dataflow.Job, err error) {
+func (b *Backfill) Script(ctx context.Context, name, script string, config sql.Config) (jobs []*dataflow.Job, err error) {
 	statements, err := parser.Parse(name, script)
 	if err != nil {
 		return nil, err
@@ -59,11 +62,11 @@ func (b *Backfill) Script(name, script string, config sql.Config) (jobs []*dataf
 	if len(jobs) == 0 {
 		return nil, fmt.Errorf("%s has no INSERT or SELECT, so there is nothing to run", name)
 	}
-	return jobs, b.finish(jobs)
+	return jobs, b.finish(ctx, jobs)
 }
 
 // Job changes a job that was built in Go.
-func (b *Backfill) Job(job *dataflow.Job) (err error) {
+func (b *Backfill) Job(ctx context.Context, job *dataflow.Job) (err error) {
 	for _, node := range slices.Clone(job.Nodes) {
 		if node.Scan == nil {
 			continue
@@ -81,17 +84,17 @@ func (b *Backfill) Job(job *dataflow.Job) (err error) {
 		}
 		node.WaitForEnd(condition)
 	}
-	return b.finish([]*dataflow.Job{job})
+	return b.finish(ctx, []*dataflow.Job{job})
 }
 
-func (b *Backfill) finish(jobs []*dataflow.Job) error {
+func (b *Backfill) finish(ctx context.Context, jobs []*dataflow.Job) error {
 	if b.ranged() && !b.limited {
 		return errors.New("a time range is one of event time, and no table that is read has any; give the table a WATERMARK")
 	}
 	for _, job := range jobs {
 		job.EpochInterval = 0 // Only the end is worth showing.
 	}
-	return b.redirect(jobs)
+	return b.redirect(ctx, jobs)
 }
 
 func (b *Backfill) ranged() bool { return b.From != "" || b.To != "" }

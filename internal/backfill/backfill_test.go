@@ -30,7 +30,7 @@ func TestAGoJobHasNoLateRows(t *testing.T) {
 	panes := stream.Aggregate(events.WindowAll(windowing.Tumbling(time.Minute)), "count", agg.Count[event]())
 	stream.Map(panes, "n", func(p stream.Pane[struct{}, int64]) int64 { return p.Value }).To("counts", blackhole.Discard[int64]())
 	b := Backfill{From: "2024-01-01 00:01:00", Into: filepath.Join(dir, "history")}
-	if err := b.Job((*bridge.Job)(job).Graph()); err != nil {
+	if err := b.Job(t.Context(), (*bridge.Job)(job).Graph()); err != nil {
 		t.Fatal(err)
 	}
 	if outcome := (*bridge.Job)(job).Run(t.Context(), engine.Options{DeadLetterDir: dir}); outcome.Err != nil {
@@ -53,7 +53,7 @@ func TestKafkaIsReadFromItsStartAndItsGroupIsLeftAlone(t *testing.T) {
 		CREATE TABLE total (n INT) WITH ('connector' = 'kafka', 'properties.bootstrap.servers' = '%[1]s', 'format' = 'csv', 'topic' = '%[4]s');
 		INSERT INTO total SELECT SUM(n) FROM t`, broker.Address, in, group, live)
 	b := Backfill{Options: map[string]map[string]string{"total": {"topic": rebuilt}}}
-	jobs, err := b.Script("job.sql", script, sql.Config{Registry: linked.Registry()})
+	jobs, err := b.Script(t.Context(), "job.sql", script, sql.Config{Registry: linked.Registry()})
 	if err == nil {
 		err = engine.Run(t.Context(), jobs[0], engine.Options{DeadLetterDir: t.TempDir()}).Err
 	}

@@ -1,12 +1,11 @@
 package backfill
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,7 +21,7 @@ import (
 )
 
 // redirect gives each INSERT the sink that the backfill asks for.
-func (b *Backfill) redirect(jobs []*dataflow.Job) error {
+func (b *Backfill) redirect(ctx context.Context, jobs []*dataflow.Job) error {
 	var tables, printed []string
 	live := livePlaces(jobs)
 	for _, job := range jobs {
@@ -31,23 +30,12 @@ func (b *Backfill) redirect(jobs []*dataflow.Job) error {
 				continue
 			}
 			name := node.Output.Table
-			var err error
-			switch tables = append(tables, name); {
-			case b.Options[name] != nil:
-				if node.Sink, err = redeclare(node, b.Options[name]); err == nil {
-					err = live.checkApart(node.Sink)
-				}
-			case b.Into != "":
-				if node.Sink, err = b.folder(job, node); err == nil {
-					err = live.checkApart(node.Sink)
-				}
-			case b.InPlace:
-				err = b.checkInPlace(node.Sink)
-			default:
+			if tables = append(tables, name); b.Options[name] == nil && b.Into == "" && !b.InPlace {
 				node.Sink, printed = b.Print(node.Columns, node.Updating, false, job.Zone), append(printed, name)
-			}
-			if err != nil {
+			} else if sink, err := b.destination(ctx, job, node, live); err != nil {
 				return fmt.Errorf("table %q: %w", name, err)
+			} else {
+				node.Sink = sink
 			}
 		}
 	}
@@ -60,6 +48,28 @@ func (b *Backfill) redirect(jobs []*dataflow.Job) error {
 		return fmt.Errorf("the rows of %s would be printed together; write them to folders with --into", english.WordSeries(slices.Compact(printed), "and"))
 	}
 	return nil
+}
+
+// destination returns where the rows of a table that is not printed go.
+func (b *Backfill) destination(ctx context.Context, job *dataflow.Job, node *dataflow.Node, live places) (sink connectors.Sink, err error) {
+	if sink = node.Sink; b.Options[node.Output.Table] != nil {
+		sink, err = redeclare(node, b.Options[node.Output.Table])
+	} else if b.Into != "" {
+		sink, err = b.folder(job, node)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if b.InPlace && sink.String() == node.Sink.String() {
+		if err := b.checkInPlace(sink); err != nil {
+			return nil, err
+		}
+		return b.signed(ctx, sink, job.Zone)
+	}
+	if err := live.checkApart(sink); err != nil {
+		return nil, err
+	}
+	return sink, b.checkEmpty(ctx, sink)
 }
 
 func redeclare(node *dataflow.Node, options map[string]string) (connectors.Sink, error) {
@@ -89,8 +99,8 @@ func (b *Backfill) folder(job *dataflow.Job, node *dataflow.Node) (connectors.Si
 }
 
 func (b *Backfill) checkInPlace(sink connectors.Sink) error {
-	switch {
-	case sink.Mode() == connectors.Update || sink.Mode() == connectors.Complete:
+	switch _, overwrites := sink.(connectors.Overwriter); {
+	case overwrites || sink.Mode() == connectors.Update || sink.Mode() == connectors.Complete:
 		return fmt.Errorf("rows of %s replace one another, so a backfill in place would undo the live job's; write it elsewhere", sink)
 	case !b.ranged():
 		return fmt.Errorf("all of history would repeat what the live job has written to %s; give the range that it lacks with --from and --to", sink)
@@ -120,7 +130,7 @@ func livePlaces(jobs []*dataflow.Job) (live places) {
 	return live
 }
 
-// checkApart refuses a sink whose rows would mix with the live job's, or with those of an earlier backfill.
+// checkApart refuses a sink whose rows would mix with the live job's.
 func (p places) checkApart(sink connectors.Sink) error {
 	if slices.Contains(p.names, sink.String()) {
 		return fmt.Errorf("%s is the live job's; choose another, or pass --in-place to add a range to it", sink)
@@ -134,10 +144,6 @@ func (p places) checkApart(sink connectors.Sink) error {
 		if inside, err := filepath.Rel(live, path); err == nil && filepath.IsLocal(inside) {
 			return fmt.Errorf("%s is within %s, which the live job reads or writes; choose a folder outside it", onDisk.Path(), live)
 		}
-	}
-	entries, err := os.ReadDir(path)
-	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), ".") }) || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s is not a new or empty folder, and rows could be doubled; delete it, or choose another", onDisk.Path())
 	}
 	return nil
 }
