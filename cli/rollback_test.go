@@ -97,3 +97,36 @@ func TestAnEditOfAResultThatIsLargeAndOnDisk(t *testing.T) {
 		t.Errorf("the first table has %d rows", rows)
 	}
 }
+
+func TestARollbackNeedsFilesThatNoRetainedEpochHadAndThoseOnOneNode(t *testing.T) {
+	f := newFolder(t)
+	nodes := f.threeNodes()
+	asked := nodes[0]
+	f.script(watched+", 'node' = 'c'", "", "SET 'execution.checkpointing.interval' = '1 h'; INSERT INTO sums SELECT k, v FROM t")
+	read := func(rows uint64) {
+		testkit.Eventually(t, "a row", func() bool { return asked.job("job").RowsRead == rows })
+	}
+	f.write("in/1.csv", minute(1, "x"))
+	asked.ask(0, "submit", "job.sql")
+	read(1)
+	asked.ask(0, "savepoint", "job", "saved/")
+	first := fmt.Sprint(asked.job("job").Epoch)
+	f.write("in/2.csv", minute(2, "y"))
+	read(2)
+	f.remove("in/2.csv")
+	f.write("in/3.csv", minute(3, "z"))
+	read(3) // So the job has seen that the other is gone, and no epoch has.
+	asked.ask(0, "pause", "job")
+	wantText(t, &asked.ask(exitFailed, "rollback", "job", first).Err, "node c", "would be lost", "2.csv")
+	f.wantSums("x=1", "y=2", "z=3")
+
+	f.write("in/2.csv", minute(2, "y"))
+	asked.ask(0, "rollback", "job", first, "--dry-run")
+	nodes[2].Kill()
+	testkit.Eventually(t, "a refusal", func() bool {
+		p := asked.begin("rollback", "job", first)
+		testkit.Eventually(t, "an answer", p.Exited)
+		return p.ProcessState.Success() || strings.Contains(p.Err.String(), "pinned to node c, which is down")
+	})
+	f.wantSums("x=1", "y=2", "z=3")
+}

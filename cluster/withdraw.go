@@ -18,16 +18,16 @@ import (
 // those that are pinned to it and to its own dead letters.
 func (n *Node) Withdraw(ctx context.Context, request *messages.WithdrawRequest) ([]string, error) {
 	alive, absent := n.gossip.alive(), ""
-	effects, err := control.WithdrawHere(ctx, n, request, nil, func(sink *dataflow.Node) bool {
-		if sink.Pin != "" && !slices.ContainsFunc(slices.Collect(maps.Values(alive)), func(m member) bool { return m.Name == sink.Pin }) {
-			absent = sink.Pin
+	effects, err := control.WithdrawHere(ctx, n, request, nil, func(table *dataflow.Node) bool {
+		if table.Pin != "" && !slices.ContainsFunc(slices.Collect(maps.Values(alive)), func(m member) bool { return m.Name == table.Pin }) {
+			absent = table.Pin
 		}
-		return sink.Pin == ""
+		return table.Pin == ""
 	})
 	if err != nil {
 		return nil, err
 	} else if absent != "" {
-		return nil, control.Conflict("a table that the job writes is pinned to node %s, which is down", absent)
+		return nil, control.Conflict("a table that the job reads or writes is pinned to node %s, which is down", absent)
 	}
 	replies, failures := askAll(ctx, n.peers, alive, time.Minute, func(ctx context.Context, peer messages.PeerClient) (*messages.WithdrawReply, error) {
 		return peer.Withdraw(ctx, request)
@@ -49,6 +49,6 @@ func (s peerServer) Withdraw(ctx context.Context, request *messages.WithdrawRequ
 	}
 	const keep = math.MaxInt64 // The job's retention applies again once it runs.
 	letters := s.deadLetters(request.Specs[0].Name, keep)
-	effects, err := control.WithdrawHere(ctx, s.Node, request, letters, func(sink *dataflow.Node) bool { return sink.Pin == s.Name() })
+	effects, err := control.WithdrawHere(ctx, s.Node, request, letters, func(table *dataflow.Node) bool { return table.Pin == s.Name() })
 	return &messages.WithdrawReply{Effects: effects}, err
 }

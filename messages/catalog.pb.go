@@ -554,6 +554,7 @@ type WithdrawRequest struct {
 	Specs         []*JobSpec             `protobuf:"bytes,1,rep,name=specs,proto3" json:"specs,omitempty"`
 	Record        *JobRecord             `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"` // Its committed epoch is the one gone back to, and its generation fences every one that has run.
 	DryRun        bool                   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Later         []*Manifest            `protobuf:"bytes,4,rep,name=later,proto3" json:"later,omitempty"` // The epochs that followed, oldest first, if what they read must still be there.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -607,6 +608,13 @@ func (x *WithdrawRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *WithdrawRequest) GetLater() []*Manifest {
+	if x != nil {
+		return x.Later
+	}
+	return nil
 }
 
 type WithdrawReply struct {
@@ -1636,11 +1644,12 @@ const file_millrace_catalog_proto_rawDesc = "" +
 	"\n" +
 	"Withdrawal\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12'\n" +
-	"\x05specs\x18\x02 \x03(\v2\x11.millrace.JobSpecR\x05specs\"\x80\x01\n" +
+	"\x05specs\x18\x02 \x03(\v2\x11.millrace.JobSpecR\x05specs\"\xaa\x01\n" +
 	"\x0fWithdrawRequest\x12'\n" +
 	"\x05specs\x18\x01 \x03(\v2\x11.millrace.JobSpecR\x05specs\x12+\n" +
 	"\x06record\x18\x02 \x01(\v2\x13.millrace.JobRecordR\x06record\x12\x17\n" +
-	"\adry_run\x18\x03 \x01(\bR\x06dryRun\")\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12(\n" +
+	"\x05later\x18\x04 \x03(\v2\x12.millrace.ManifestR\x05later\")\n" +
 	"\rWithdrawReply\x12\x18\n" +
 	"\aeffects\x18\x01 \x03(\tR\aeffects\"\xaf\x02\n" +
 	"\tPlacement\x12 \n" +
@@ -1803,36 +1812,37 @@ var file_millrace_catalog_proto_depIdxs = []int32{
 	3,  // 11: millrace.Withdrawal.specs:type_name -> millrace.JobSpec
 	3,  // 12: millrace.WithdrawRequest.specs:type_name -> millrace.JobSpec
 	24, // 13: millrace.WithdrawRequest.record:type_name -> millrace.JobRecord
-	17, // 14: millrace.Placement.owners:type_name -> millrace.Placement.OwnersEntry
-	18, // 15: millrace.Placement.copies:type_name -> millrace.Placement.CopiesEntry
-	19, // 16: millrace.Command.submit:type_name -> millrace.Command.Submit
-	8,  // 17: millrace.Command.begin:type_name -> millrace.Placement
-	25, // 18: millrace.Command.commit:type_name -> millrace.Manifest
-	20, // 19: millrace.Command.end:type_name -> millrace.Command.End
-	0,  // 20: millrace.Command.stop:type_name -> millrace.JobState
-	26, // 21: millrace.Command.delete:type_name -> google.protobuf.Empty
-	21, // 22: millrace.Command.rehouse:type_name -> millrace.Command.Rehouse
-	2,  // 23: millrace.Command.enrol:type_name -> millrace.Enrolment
-	26, // 24: millrace.Command.withdrawn:type_name -> google.protobuf.Empty
-	24, // 25: millrace.Command.adopt:type_name -> millrace.JobRecord
-	11, // 26: millrace.JobList.jobs:type_name -> millrace.JobStatus
-	0,  // 27: millrace.JobStatus.state:type_name -> millrace.JobState
-	27, // 28: millrace.JobStatus.counts:type_name -> millrace.Counts
-	12, // 29: millrace.JobStatus.tasks:type_name -> millrace.TaskStatus
-	27, // 30: millrace.TaskStatus.counts:type_name -> millrace.Counts
-	4,  // 31: millrace.Catalog.JobsEntry.value:type_name -> millrace.Job
-	2,  // 32: millrace.Catalog.NodesEntry.value:type_name -> millrace.Enrolment
-	3,  // 33: millrace.Job.RevisionsEntry.value:type_name -> millrace.JobSpec
-	3,  // 34: millrace.Command.Submit.spec:type_name -> millrace.JobSpec
-	24, // 35: millrace.Command.Submit.record:type_name -> millrace.JobRecord
-	0,  // 36: millrace.Command.End.state:type_name -> millrace.JobState
-	23, // 37: millrace.Command.Rehouse.parts:type_name -> millrace.Command.Rehouse.PartsEntry
-	22, // 38: millrace.Command.Rehouse.PartsEntry.value:type_name -> millrace.Command.Holders
-	39, // [39:39] is the sub-list for method output_type
-	39, // [39:39] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	25, // 14: millrace.WithdrawRequest.later:type_name -> millrace.Manifest
+	17, // 15: millrace.Placement.owners:type_name -> millrace.Placement.OwnersEntry
+	18, // 16: millrace.Placement.copies:type_name -> millrace.Placement.CopiesEntry
+	19, // 17: millrace.Command.submit:type_name -> millrace.Command.Submit
+	8,  // 18: millrace.Command.begin:type_name -> millrace.Placement
+	25, // 19: millrace.Command.commit:type_name -> millrace.Manifest
+	20, // 20: millrace.Command.end:type_name -> millrace.Command.End
+	0,  // 21: millrace.Command.stop:type_name -> millrace.JobState
+	26, // 22: millrace.Command.delete:type_name -> google.protobuf.Empty
+	21, // 23: millrace.Command.rehouse:type_name -> millrace.Command.Rehouse
+	2,  // 24: millrace.Command.enrol:type_name -> millrace.Enrolment
+	26, // 25: millrace.Command.withdrawn:type_name -> google.protobuf.Empty
+	24, // 26: millrace.Command.adopt:type_name -> millrace.JobRecord
+	11, // 27: millrace.JobList.jobs:type_name -> millrace.JobStatus
+	0,  // 28: millrace.JobStatus.state:type_name -> millrace.JobState
+	27, // 29: millrace.JobStatus.counts:type_name -> millrace.Counts
+	12, // 30: millrace.JobStatus.tasks:type_name -> millrace.TaskStatus
+	27, // 31: millrace.TaskStatus.counts:type_name -> millrace.Counts
+	4,  // 32: millrace.Catalog.JobsEntry.value:type_name -> millrace.Job
+	2,  // 33: millrace.Catalog.NodesEntry.value:type_name -> millrace.Enrolment
+	3,  // 34: millrace.Job.RevisionsEntry.value:type_name -> millrace.JobSpec
+	3,  // 35: millrace.Command.Submit.spec:type_name -> millrace.JobSpec
+	24, // 36: millrace.Command.Submit.record:type_name -> millrace.JobRecord
+	0,  // 37: millrace.Command.End.state:type_name -> millrace.JobState
+	23, // 38: millrace.Command.Rehouse.parts:type_name -> millrace.Command.Rehouse.PartsEntry
+	22, // 39: millrace.Command.Rehouse.PartsEntry.value:type_name -> millrace.Command.Holders
+	40, // [40:40] is the sub-list for method output_type
+	40, // [40:40] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_millrace_catalog_proto_init() }

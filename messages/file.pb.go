@@ -94,7 +94,9 @@ type FilePosition struct {
 	// The last record that was read had no line break.
 	Unterminated bool `protobuf:"varint,10,opt,name=unterminated,proto3" json:"unterminated,omitempty"`
 	// Kept because a rename can take away the name's suffix.
-	Compression   FileCompression `protobuf:"varint,11,opt,name=compression,proto3,enum=millrace.FileCompression" json:"compression,omitempty"`
+	Compression FileCompression `protobuf:"varint,11,opt,name=compression,proto3,enum=millrace.FileCompression" json:"compression,omitempty"`
+	// Set once the file is gone: its place, from 1, in the order in which the table's files went.
+	Deletion      uint64 `protobuf:"varint,13,opt,name=deletion,proto3" json:"deletion,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +213,13 @@ func (x *FilePosition) GetCompression() FileCompression {
 		return x.Compression
 	}
 	return FileCompression_UNCOMPRESSED
+}
+
+func (x *FilePosition) GetDeletion() uint64 {
+	if x != nil {
+		return x.Deletion
+	}
+	return 0
 }
 
 // FileFingerprint recognises a prefix of a file by the XXH3 of its first and last 4 KiB.
@@ -481,7 +490,7 @@ var File_millrace_file_proto protoreflect.FileDescriptor
 
 const file_millrace_file_proto_rawDesc = "" +
 	"\n" +
-	"\x13millrace/file.proto\x12\bmillrace\"\xa5\x03\n" +
+	"\x13millrace/file.proto\x12\bmillrace\"\xc1\x03\n" +
 	"\fFilePosition\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -496,7 +505,8 @@ const file_millrace_file_proto_rawDesc = "" +
 	"\bfinished\x18\t \x01(\bR\bfinished\x12\"\n" +
 	"\funterminated\x18\n" +
 	" \x01(\bR\funterminated\x12;\n" +
-	"\vcompression\x18\v \x01(\x0e2\x19.millrace.FileCompressionR\vcompression\"Q\n" +
+	"\vcompression\x18\v \x01(\x0e2\x19.millrace.FileCompressionR\vcompression\x12\x1a\n" +
+	"\bdeletion\x18\r \x01(\x04R\bdeletion\"Q\n" +
 	"\x0fFileFingerprint\x12\x16\n" +
 	"\x06length\x18\x01 \x01(\x03R\x06length\x12\x12\n" +
 	"\x04head\x18\x02 \x01(\x06R\x04head\x12\x12\n" +

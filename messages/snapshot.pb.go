@@ -224,17 +224,18 @@ func (x *Retained) GetLastEpoch() uint64 {
 
 // Manifest is one epoch's snapshot.
 type Manifest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Epoch         uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Generation    uint64                 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
-	TakenAtMillis int64                  `protobuf:"varint,3,opt,name=taken_at_millis,json=takenAtMillis,proto3" json:"taken_at_millis,omitempty"`
-	Parts         []*Part                `protobuf:"bytes,4,rep,name=parts,proto3" json:"parts,omitempty"`
-	Revision      uint32                 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`   // Of the job that took it.
-	Rolled        bool                   `protobuf:"varint,6,opt,name=rolled,proto3" json:"rolled,omitempty"`       // Its sinks left no file open.
-	Requested     bool                   `protobuf:"varint,7,opt,name=requested,proto3" json:"requested,omitempty"` // For a savepoint.
-	Rewound       bool                   `protobuf:"varint,8,opt,name=rewound,proto3" json:"rewound,omitempty"`     // A rollback restored it, so sinks can have output from after it.
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Epoch           uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Generation      uint64                 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	TakenAtMillis   int64                  `protobuf:"varint,3,opt,name=taken_at_millis,json=takenAtMillis,proto3" json:"taken_at_millis,omitempty"`
+	Parts           []*Part                `protobuf:"bytes,4,rep,name=parts,proto3" json:"parts,omitempty"`
+	Revision        uint32                 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`                                      // Of the job that took it.
+	Rolled          bool                   `protobuf:"varint,6,opt,name=rolled,proto3" json:"rolled,omitempty"`                                          // Its sinks left no file open.
+	Requested       bool                   `protobuf:"varint,7,opt,name=requested,proto3" json:"requested,omitempty"`                                    // For a savepoint.
+	Rewound         bool                   `protobuf:"varint,8,opt,name=rewound,proto3" json:"rewound,omitempty"`                                        // A rollback restored it, so sinks can have output from after it.
+	FirstGeneration uint64                 `protobuf:"varint,9,opt,name=first_generation,json=firstGeneration,proto3" json:"first_generation,omitempty"` // If so, that which took the snapshot.
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Manifest) Reset() {
@@ -321,6 +322,13 @@ func (x *Manifest) GetRewound() bool {
 		return x.Rewound
 	}
 	return false
+}
+
+func (x *Manifest) GetFirstGeneration() uint64 {
+	if x != nil {
+		return x.FirstGeneration
+	}
+	return 0
 }
 
 // Part is what one task saved of one operator, source or sink.
@@ -767,7 +775,7 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"\bRetained\x12.\n" +
 	"\bmanifest\x18\x01 \x01(\v2\x12.millrace.ManifestR\bmanifest\x12\x1d\n" +
 	"\n" +
-	"last_epoch\x18\x02 \x01(\x04R\tlastEpoch\"\xfa\x01\n" +
+	"last_epoch\x18\x02 \x01(\x04R\tlastEpoch\"\xa5\x02\n" +
 	"\bManifest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x1e\n" +
 	"\n" +
@@ -778,7 +786,8 @@ const file_millrace_snapshot_proto_rawDesc = "" +
 	"\brevision\x18\x05 \x01(\rR\brevision\x12\x16\n" +
 	"\x06rolled\x18\x06 \x01(\bR\x06rolled\x12\x1c\n" +
 	"\trequested\x18\a \x01(\bR\trequested\x12\x18\n" +
-	"\arewound\x18\b \x01(\bR\arewound\"\xce\x02\n" +
+	"\arewound\x18\b \x01(\bR\arewound\x12)\n" +
+	"\x10first_generation\x18\t \x01(\x04R\x0ffirstGeneration\"\xce\x02\n" +
 	"\x04Part\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12&\n" +
 	"\x0ffirst_key_group\x18\x02 \x01(\rR\rfirstKeyGroup\x12\"\n" +

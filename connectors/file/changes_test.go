@@ -2,6 +2,7 @@ package file
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace-engine/millrace/connectors/internal/sourcetest"
+	"github.com/millrace-engine/millrace/messages"
 )
 
 // change is something done to a folder whose one file, in/a, has been read.
@@ -18,7 +20,7 @@ type change struct {
 	start   string // The file's content, if not two lines.
 	do      func(disk)
 	rows    []string // What is read next.
-	splits  int      // How many positions are then kept.
+	splits  int      // How many files are then followed.
 	fault   string   // Or what stops the job.
 }
 
@@ -92,8 +94,10 @@ func (c change) check(d disk, stop bool) {
 		return
 	}
 	job.Want(job.CatchUp(), c.rows...)
-	if got := len(job.Request.Positions); got != c.splits {
-		d.Errorf("%d positions are kept, want %d", got, c.splits)
+	there := filePositions(job.Request.Positions)
+	maps.DeleteFunc(there, func(_ string, at *messages.FilePosition) bool { return at.Deletion > 0 })
+	if got := len(there); got != c.splits {
+		d.Errorf("%d files are followed, want %d", got, c.splits)
 	}
 	if ready, err := job.Poll(); err != nil || len(ready) > 0 {
 		d.Errorf("with nothing changed, a poll gave %d splits and error %v", len(ready), err)

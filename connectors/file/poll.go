@@ -46,9 +46,10 @@ func (r *reader) poll() (connectors.Listing, error) {
 // apply moves known splits to where their files now are, and makes splits of the files that are left over.
 func (r *reader) apply(m *matcher) (listing connectors.Listing) {
 	ids, owners := map[string]bool{}, map[uint64]*split{}
-	for _, s := range r.splits {
+	for _, s := range slices.Concat(r.splits, r.traces.splits) {
 		ids[s.id] = true
 	}
+	listing.Gone = r.traces.expire(len(r.splits))
 	var ready []*split
 	for _, s := range m.changed {
 		switch home, found := m.homes[s]; {
@@ -58,8 +59,11 @@ func (r *reader) apply(m *matcher) (listing connectors.Listing) {
 		case m.shifting && s.started():
 			s.seen = version{} // The next poll looks again, and judges whatever is at its path.
 			m.taken[s.at.Path] = true
+		case s.started() && !r.untraced:
+			s.lose(true)
+			r.traces.splits, ready = append(r.traces.splits, s), append(ready, s)
 		default:
-			s.forget()
+			s.lose(false)
 			listing.Gone = append(listing.Gone, s.id)
 		}
 	}

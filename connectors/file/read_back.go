@@ -24,7 +24,7 @@ func (s *sink) ReadBack(upTo []connectors.Reach) (_ connectors.Source, exact boo
 	}
 	table := s.declared
 	table.Updating = false
-	read := &publishedSource{source: &source{settings: s.settings}, upTo: upTo, open: map[string]int64{}}
+	read := &publishedSource{source: &source{settings: s.settings, untraced: true}, upTo: upTo, open: map[string]int64{}}
 	read.interval, read.filter = time.Second, nil // As a watched folder, it need not be there yet.
 	if s.format.Text != nil {
 		read.text, err = s.format.Text(s.layout.inFiles(table))

@@ -24,6 +24,7 @@ type source struct {
 	metadata []connectors.Metadata
 	text     connectors.TextFormat
 	whole    connectors.FileFormat
+	untraced bool // Files that are gone are forgotten at once.
 }
 
 type localSource struct{ *source }
@@ -76,7 +77,11 @@ func (s *source) Open(ctx context.Context, request connectors.ReadRequest) (conn
 		if err := proto.Unmarshal(request.Positions[id], at); err != nil {
 			return nil, fmt.Errorf("the saved position of %s cannot be read: %w", id, err)
 		}
-		r.splits = append(r.splits, newSplit(r, id, at))
+		if at.Deletion == 0 {
+			r.splits = append(r.splits, newSplit(r, id, at))
+		} else {
+			r.traces.restore(newSplit(r, id, at))
+		}
 	}
 	r.request.Positions = nil
 	return r, nil
@@ -89,6 +94,7 @@ type reader struct {
 	constants []constant             // The others.
 	volume    volume
 	splits    []*split
+	traces    traces
 	openFiles atomic.Int32
 	rowChunks sync.Pool
 }

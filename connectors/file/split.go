@@ -74,9 +74,10 @@ func (s *split) moveTo(home entry) (backlog int64) {
 	return backlog
 }
 
-func (s *split) forget() {
+// lose notes that the file is gone. With trace, the next read says so in its position.
+func (s *split) lose(trace bool) {
 	s.endPass()
-	s.gone, s.resting, s.unsaved = true, true, false
+	s.gone, s.resting, s.unsaved = true, true, trace
 }
 
 func (s *split) endPass() {
@@ -115,7 +116,9 @@ func (s *split) Read() (fetch connectors.Fetch, err error) {
 		}
 	}
 	if s.unsaved {
-		s.unsaved = false
+		if s.unsaved = false; s.gone {
+			s.at.Deletion = s.reader.traces.deletions.Add(1)
+		}
 		if fetch.Position, err = proto.Marshal(s.at); err != nil {
 			err = fmt.Errorf("%s: %w", s.at.Path, err)
 		}

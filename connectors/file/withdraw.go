@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/failpoint"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -212,6 +213,7 @@ func (w *withdrawal) carryOut() error {
 			return err
 		}
 	}
+	failpoint.Reach("in-withdrawal")
 	return w.staging.Move(w.later, w.aside)
 }
 

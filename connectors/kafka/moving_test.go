@@ -2,11 +2,8 @@ package kafka
 
 import (
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/millrace-engine/millrace/internal/testkit"
 )
@@ -33,24 +30,4 @@ func TestChangesGoToBrokersWithOtherAddressesOnlyOnceItIsKnownWhatTheyHave(t *te
 	wantRecords(1)
 	r.run(at(r.Address), "--once", "--drop-state")
 	wantRecords(2)
-}
-
-func TestARollbackNeedsTheRecordsThatItWouldReadAgain(t *testing.T) {
-	r := newRig(t)
-	from, to := r.Topic(1), r.Topic(1)
-	stopped := func(code int, args ...string) *testkit.Process {
-		return testkit.Start(t, r.dir, append(args, "--data-dir", ".millrace")...).Expect(t, code)
-	}
-	var epochs []string
-	for id := range 3 {
-		r.Write(from, 0, ids(id, id)...)
-		r.run(r.copying(from, to, fromStart), "--once")
-		epochs = append(epochs, strconv.Itoa(testkit.Rows[struct{ Epoch int }](t, stopped(0, "epochs", "job", "--format", "json").Out.String())[0].Epoch))
-	}
-	var first kadm.Offsets
-	first.AddOffset(from, 0, 2, -1)
-	_, err := r.Admin.DeleteRecords(t.Context(), first)
-	r.Check(err)
-	r.failed(stopped(1, "rollback", "job", epochs[0]), "offsets 1 to 1 have been deleted")
-	stopped(0, "rollback", "job", epochs[1])
 }

@@ -121,7 +121,7 @@ func (p *partition) position(offset int64) []byte {
 
 // follow starts again from the first offset if the topic is not the one that was being read.
 func (p *partition) follow(was []byte, now [16]byte) error {
-	if string(was) == string(now[:]) || string(was) == string(make([]byte, len(now))) { // Old brokers give no IDs.
+	if isSameTopic(was, now) {
 		p.topicID = now
 		return nil
 	}
@@ -131,6 +131,10 @@ func (p *partition) follow(was []byte, now [16]byte) error {
 		p.topicID, p.next, p.lossKnown = now, 0, true
 	}
 	return err
+}
+
+func isSameTopic(was []byte, now [16]byte) bool {
+	return string(was) == string(now[:]) || string(was) == string(make([]byte, len(now))) // Old brokers give no IDs.
 }
 
 // skipGap moves an offset that the partition does not have to its first record.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/millrace-engine/millrace/messages"
@@ -39,7 +40,7 @@ func rewind(job *messages.Job, epoch uint64) error {
 	history := slices.DeleteFunc(snapshot.Epochs(record), func(r *messages.Retained) bool { return r.Manifest.Epoch > target.Epoch })
 	record.Generation++
 	restored := shallow(target)
-	restored.Rewound = true
+	restored.Rewound, restored.FirstGeneration = true, cmp.Or(target.FirstGeneration, target.Generation)
 	restored.Epoch, restored.Generation, restored.Revision = record.Committed.Epoch+1, record.Generation, job.Revision
 	record.History, record.Committed, record.Published = history, restored, true
 	job.State, job.Failure, job.Stopping, job.Next = messages.JobState_PAUSED, "", messages.JobState_STARTING, nil

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/catalog"
 	"github.com/millrace-engine/millrace/internal/dataflow"
+	"github.com/millrace-engine/millrace/internal/failpoint"
+	"github.com/millrace-engine/millrace/internal/savepoint"
 	"github.com/millrace-engine/millrace/messages"
 	"github.com/millrace-engine/millrace/snapshot"
 )
@@ -59,10 +62,14 @@ func (p Plane) Rollback(ctx context.Context, name string, epoch uint64, dryRun b
 		return nil, Refusal(err, name, nil)
 	}
 	// There is no way forward again, so all that could go wrong is tried first.
-	if err := p.checkSources(ctx, job, rewound.Withdrawal); err != nil {
+	trial := withdrawalOf(rewound, true)
+	if trial.Later, err = p.epochsToReplay(job, rewound.Withdrawal); err != nil {
 		return nil, err
 	}
-	if effects, err = p.Withdraw(ctx, withdrawalOf(rewound, true)); err != nil || dryRun {
+	if err := p.withCheckpoints(job, func(start savepoint.Start) error { return start.CheckNotBehind(ctx) }); err != nil {
+		return nil, Conflict("job %s cannot be rolled back: %w", name, err)
+	}
+	if effects, err = p.Withdraw(ctx, trial); err != nil || dryRun {
 		return effects, err
 	}
 	if err := p.verify(ctx, rewound.Record); err != nil {
@@ -72,13 +79,42 @@ func (p Plane) Rollback(ctx context.Context, name string, epoch uint64, dryRun b
 		return nil, err
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err = p.mirrorRollback(ctx, rewound); err == nil {
-		effects, err = p.Withdraw(ctx, withdrawalOf(rewound, false))
-	}
-	if err != nil {
+	if effects, err = p.withdraw(ctx, rewound); err != nil {
 		return nil, unavailable("the job is back at epoch %d, but its later output is not all withdrawn; roll it back again: %w", epoch, err)
 	}
 	_, err = p.Apply(ctx, &messages.Command{Job: name, Generation: rewound.Record.Generation, Change: &messages.Command_Withdrawn{}})
+	return effects, err
+}
+
+// withdraw first takes back the job's checkpoint folders, which must not vouch for output that is gone. Until the output
+// has followed, they say so, in case nothing else of the job survives.
+func (p Plane) withdraw(ctx context.Context, rewound *messages.Job) ([]string, error) {
+	folders := map[string]savepoint.Start{}
+	for version, spec := range rewound.Withdrawal.Specs {
+		job := &messages.Job{Spec: spec, Record: rewound.Record}
+		if err := p.withCheckpoints(job, func(start savepoint.Start) error {
+			// A later version's folder that could never be reached may be the very reason for the rollback.
+			if _, done := folders[start.Checkpoints.String()]; done || version > 0 && !start.HasCheckpoint(ctx) {
+				return nil
+			}
+			folders[start.Checkpoints.String()] = start
+			if err := start.Withdrawing(ctx); err != nil {
+				return err
+			}
+			failpoint.Reach("before-rewound-checkpoint")
+			return p.mirrorRollback(ctx, job)
+		}); err != nil {
+			return nil, err
+		}
+	}
+	failpoint.Reach("before-withdrawal")
+	effects, err := p.Withdraw(ctx, withdrawalOf(rewound, false))
+	failpoint.Reach("after-withdrawal")
+	for _, start := range folders {
+		if err == nil {
+			err = start.Withdrawn(ctx)
+		}
+	}
 	return effects, err
 }
 
@@ -100,11 +136,13 @@ func (p Plane) verify(ctx context.Context, record *messages.JobRecord) error {
 
 func withdrawalOf(rewound *messages.Job, dryRun bool) *messages.WithdrawRequest {
 	record := proto.CloneOf(rewound.Record)
-	record.Committed, record.History = catalog.Find(rewound.Record, rewound.Withdrawal.Epoch), nil
+	record.Committed, record.History = catalog.Find(record, rewound.Withdrawal.Epoch), nil
+	// If an earlier rollback made this epoch, that may not have finished.
+	record.Committed.Generation = cmp.Or(record.Committed.FirstGeneration, record.Committed.Generation)
 	return &messages.WithdrawRequest{Specs: rewound.Withdrawal.Specs, Record: record, DryRun: dryRun}
 }
 
-// WithdrawHere carries out a request for the sinks that this machine looks after.
+// WithdrawHere carries out a request for the tables that this machine looks after.
 func WithdrawHere(ctx context.Context, runtime Runtime, request *messages.WithdrawRequest, deadLetters connectors.Sink, only func(*dataflow.Node) bool) ([]string, error) {
 	rollback := actors.Rollback{Record: request.Record, Chunks: runtime.Chunks(request.Record.Id), DeadLetters: deadLetters, Only: only, DryRun: request.DryRun}
 	for _, spec := range request.Specs {
@@ -113,6 +151,9 @@ func WithdrawHere(ctx context.Context, runtime Runtime, request *messages.Withdr
 			return nil, errUnplanned(err)
 		}
 		rollback.Jobs = append(rollback.Jobs, graph)
+	}
+	if err := checkInput(ctx, rollback, request.Later); err != nil {
+		return nil, Conflict("%w", err)
 	}
 	effects, err := rollback.Withdraw(ctx)
 	if err != nil {

@@ -61,6 +61,7 @@ type Mirror struct {
 	jobName, owner string
 	chunks         snapshot.Chunks
 
+	names  []string // What the folder had when it was loaded.
 	number uint64
 	record *messages.JobRecord         // In that checkpoint; nil if there is none.
 	homes  map[snapshot.ChunkID]uint64 // Which checkpoint has each of its chunks.
@@ -73,7 +74,7 @@ var errOvertaken = errors.New("another start of the job has taken over")
 // load finds the last checkpoint.
 func (m *Mirror) load(ctx context.Context) error {
 	names, err := m.folder.List(ctx)
-	if m.number, m.record, m.homes = lastNumber(names), nil, nil; err != nil || m.number == 0 {
+	if m.names, m.number, m.record, m.homes = names, lastNumber(names), nil, nil; err != nil || m.number == 0 {
 		return err
 	}
 	last, err := open(ctx, m.file(m.number))
@@ -116,7 +117,12 @@ func (m *Mirror) Published(ctx context.Context) error {
 	if m == nil {
 		return nil
 	}
-	err := m.folder.Join(numbered(m.number, publishedSuffix)).Create(ctx, func(io.Writer) error { return nil })
+	return m.mark(ctx, numbered(m.number, publishedSuffix))
+}
+
+// mark makes an empty file, unless it is there.
+func (m *Mirror) mark(ctx context.Context, name string) error {
+	err := m.folder.Join(name).Create(ctx, func(io.Writer) error { return nil })
 	if errors.Is(err, fs.ErrExist) {
 		return nil
 	}

@@ -38,7 +38,11 @@ func (s Start) Adopt(ctx context.Context) (*messages.JobRecord, error) {
 
 // Begin is like Adopt, and also returns the mirror of the generation that follows the record's.
 func (s Start) Begin(ctx context.Context) (*messages.JobRecord, *Mirror, error) {
-	return s.settle(ctx, 1)
+	record, m, err := s.settle(ctx, 1)
+	if err == nil {
+		err = s.checkWithdrawn(m, record)
+	}
+	return record, m, err
 }
 
 // Forget empties the checkpoint folder, unless the job has gone on from it somewhere else.
@@ -53,7 +57,10 @@ func (s Start) Forget(ctx context.Context) error {
 			err = m.folder.Join(name).Remove(ctx)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.Withdrawn(ctx)
 }
 
 func (s Start) mirror() *Mirror {
