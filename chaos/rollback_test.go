@@ -83,6 +83,7 @@ func TestARollbackThatLosesItsDiskAtAnyStepIsFinishedFromTheCheckpointFolder(t *
 				c.feed(3)
 				started := c.run()
 				if advice := adviceToFinish.FindStringSubmatch(started.Err.String()); advice != nil && point != "none" {
+					c.do("none", "savepoint", "job", "saved").Expect(t, 1)
 					c.do("none", strings.Fields(advice[1])...).Expect(t, 0)
 					started = c.run()
 				}

@@ -554,7 +554,8 @@ type WithdrawRequest struct {
 	Specs         []*JobSpec             `protobuf:"bytes,1,rep,name=specs,proto3" json:"specs,omitempty"`
 	Record        *JobRecord             `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"` // Its committed epoch is the one gone back to, and its generation fences every one that has run.
 	DryRun        bool                   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	Later         []*Manifest            `protobuf:"bytes,4,rep,name=later,proto3" json:"later,omitempty"` // The epochs that followed, oldest first, if what they read must still be there.
+	Later         []*Manifest            `protobuf:"bytes,4,rep,name=later,proto3" json:"later,omitempty"`      // The epochs that followed, oldest first, if what they read must still be there.
+	Running       bool                   `protobuf:"varint,5,opt,name=running,proto3" json:"running,omitempty"` // The job is adding to those, and so freeing their chunks.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -615,6 +616,13 @@ func (x *WithdrawRequest) GetLater() []*Manifest {
 		return x.Later
 	}
 	return nil
+}
+
+func (x *WithdrawRequest) GetRunning() bool {
+	if x != nil {
+		return x.Running
+	}
+	return false
 }
 
 type WithdrawReply struct {
@@ -1644,12 +1652,13 @@ const file_millrace_catalog_proto_rawDesc = "" +
 	"\n" +
 	"Withdrawal\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12'\n" +
-	"\x05specs\x18\x02 \x03(\v2\x11.millrace.JobSpecR\x05specs\"\xaa\x01\n" +
+	"\x05specs\x18\x02 \x03(\v2\x11.millrace.JobSpecR\x05specs\"\xc4\x01\n" +
 	"\x0fWithdrawRequest\x12'\n" +
 	"\x05specs\x18\x01 \x03(\v2\x11.millrace.JobSpecR\x05specs\x12+\n" +
 	"\x06record\x18\x02 \x01(\v2\x13.millrace.JobRecordR\x06record\x12\x17\n" +
 	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12(\n" +
-	"\x05later\x18\x04 \x03(\v2\x12.millrace.ManifestR\x05later\")\n" +
+	"\x05later\x18\x04 \x03(\v2\x12.millrace.ManifestR\x05later\x12\x18\n" +
+	"\arunning\x18\x05 \x01(\bR\arunning\")\n" +
 	"\rWithdrawReply\x12\x18\n" +
 	"\aeffects\x18\x01 \x03(\tR\aeffects\"\xaf\x02\n" +
 	"\tPlacement\x12 \n" +

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -45,13 +46,15 @@ func forgets(source connectors.Source) bool {
 }
 
 // checkInput looks for what a rollback's later epochs have read, in the tables that this machine looks after.
-func checkInput(ctx context.Context, r actors.Rollback, later []*messages.Manifest) error {
+func checkInput(ctx context.Context, r actors.Rollback, request *messages.WithdrawRequest) error {
 	for _, node := range r.Jobs[0].Nodes {
 		source, perishes := node.Table().(connectors.Perishable)
-		if node.Scan == nil || !perishes || len(later) == 0 || r.Only != nil && !r.Only(node) {
+		if node.Scan == nil || !perishes || len(request.Later) == 0 || r.Only != nil && !r.Only(node) {
 			continue
 		}
-		if err := checkKept(ctx, r, node, source, later); err != nil {
+		if err := checkKept(ctx, r, node, source, request); errors.Is(err, errMovedOn) {
+			return err
+		} else if err != nil {
 			return fmt.Errorf("the job cannot go back to epoch %d, since rows of table %q would be lost: %w\n"+
 				"Put its input back, or choose a later epoch", r.Record.Committed.Epoch, node.Scan.Table, r.Jobs[0].Hide(err))
 		}
@@ -59,15 +62,17 @@ func checkInput(ctx context.Context, r actors.Rollback, later []*messages.Manife
 	return nil
 }
 
-// checkKept asks about the last epoch of each revision, since an edit can drop a table's positions. An epoch that cannot
-// be read is no reason to stay, unless it is the one to go back to, which is verified.
-func checkKept(ctx context.Context, r actors.Rollback, node *dataflow.Node, source connectors.Perishable, later []*messages.Manifest) error {
+var errMovedOn = errors.New("the job's latest epoch cannot be read, perhaps since it has taken another; pause it, and then roll it back")
+
+// checkKept asks about the last epoch of each revision, since an edit can drop a table's positions. An epoch that is
+// damaged is no reason to stay, unless it is the one to go back to, which is verified.
+func checkKept(ctx context.Context, r actors.Rollback, node *dataflow.Node, source connectors.Perishable, request *messages.WithdrawRequest) error {
 	from, unreadable := actors.Positions(ctx, r.Jobs[0], node, r.Record.Committed, r.Chunks)
 	if unreadable != nil {
 		return nil
 	}
 	asked := map[uint32]bool{}
-	for _, epoch := range slices.Backward(later) {
+	for _, epoch := range slices.Backward(request.Later) {
 		if asked[epoch.Revision] {
 			continue
 		}
@@ -76,6 +81,8 @@ func checkKept(ctx context.Context, r actors.Rollback, node *dataflow.Node, sour
 				return err
 			}
 			asked[epoch.Revision] = true
+		} else if request.Running && len(asked) == 0 {
+			return errMovedOn
 		}
 	}
 	return nil

@@ -63,6 +63,7 @@ func (p Plane) Rollback(ctx context.Context, name string, epoch uint64, dryRun b
 	}
 	// There is no way forward again, so all that could go wrong is tried first.
 	trial := withdrawalOf(rewound, true)
+	trial.Running = catalog.Active(job)
 	if trial.Later, err = p.epochsToReplay(job, rewound.Withdrawal); err != nil {
 		return nil, err
 	}
@@ -152,7 +153,7 @@ func WithdrawHere(ctx context.Context, runtime Runtime, request *messages.Withdr
 		}
 		rollback.Jobs = append(rollback.Jobs, graph)
 	}
-	if err := checkInput(ctx, rollback, request.Later); err != nil {
+	if err := checkInput(ctx, rollback, request); err != nil {
 		return nil, Conflict("%w", err)
 	}
 	effects, err := rollback.Withdraw(ctx)

@@ -32,6 +32,8 @@ func (p Plane) Savepoint(ctx context.Context, name, address string, locator conn
 	}
 	if job.Withdrawal != nil {
 		return Savepoint{}, Refusal(catalog.ErrWithdrawing, name, nil)
+	} else if err := p.withCheckpoints(job, func(start savepoint.Start) error { return start.CheckWithdrawn(ctx) }); err != nil {
+		return Savepoint{}, Conflict("%w", err)
 	} else if graph, err := p.Compile(job.Spec); err == nil && slices.ContainsFunc(graph.Nodes, overwrites) {
 		return Savepoint{}, Conflict("job %s has an INSERT OVERWRITE, which no other job could finish", name)
 	}

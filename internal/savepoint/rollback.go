@@ -42,6 +42,18 @@ func (s Start) CheckNotBehind(ctx context.Context) error {
 	return nil
 }
 
+// CheckWithdrawn fails if the job's epoch is that of a rollback which the folder says is not over.
+func (s Start) CheckWithdrawn(ctx context.Context) error {
+	if !s.Own.Committed.GetRewound() {
+		return nil
+	}
+	m := s.mirror()
+	if err := m.load(ctx); err != nil {
+		return err
+	}
+	return s.checkWithdrawn(m, s.Own)
+}
+
 // checkWithdrawn refuses to go on from a rollback whose later output may still be on show.
 func (s Start) checkWithdrawn(m *Mirror, record *messages.JobRecord) error {
 	if m == nil || !record.Committed.GetRewound() || !slices.Contains(m.names, record.Id+withdrawingSuffix) {
