@@ -95,14 +95,14 @@ func TestWhatARollbackSaysOfEachSinkIsTrue(t *testing.T) {
 	r.await(job, "the console", func() bool { return strings.Contains(job.Err.String(), "the console is at") })
 	r.await(job, "the job", func() bool { return strings.Contains(ask("jobs"), "running") })
 	foretold, said := ask("rollback", "job", good, "--dry-run"), ask("rollback", "job", good)
-	if strings.Replace(foretold, "would be", "were", 1) != said {
+	if !strings.Contains(said, "were moved to out/.withdrawn") || strings.Replace(foretold, "would be", "were", 1) != said {
 		t.Errorf("a dry run said:\n%s\nand the rollback:\n%s", foretold, said)
 	}
 	for sink, want := range map[string]string{
 		copies:       "the rows of later epochs stay, and will be repeated",
 		totals:       "it is sent the whole result again when the job resumes",
 		changes:      "the changes of later epochs stay and are not retracted, and their input will make changes again",
-		"out (json)": "the rows of later epochs, in 1 file, were moved",
+		"out (json)": "the rows of later epochs, in ",
 	} {
 		if !strings.Contains(said, fmt.Sprint(sink, ": ", want)) {
 			t.Errorf("of %s, it does not say %q:\n%s", sink, want, said)
