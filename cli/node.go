@@ -163,7 +163,7 @@ func (f *nodeFlags) attend(ctx context.Context, node *cluster.Node, api *console
 		broken <- api.Serve(console.Service{Runtime: node, Program: f.program, Infer: inferFiles, Log: log})
 	}()
 	var idle trimmer
-	for wasAlone, ticks := false, time.Tick(time.Second/4); ; {
+	for wasAlone, ticks := false, time.Tick(time.Second); ; {
 		select {
 		case <-ticks:
 			nodes := node.Nodes()

@@ -91,7 +91,7 @@ func (c *consensus) start(alone bool) error {
 	config := raft.DefaultConfig()
 	config.LocalID = raft.ServerID(c.node.id)
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = 800*time.Millisecond, 800*time.Millisecond, 800*time.Millisecond
-	config.CommitTimeout = 200 * time.Millisecond // How often an idle leader repeats itself, which nothing waits for.
+	config.CommitTimeout = 400 * time.Millisecond // How often an idle leader repeats itself, which no job waits for.
 	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = 5*time.Second, 128, 128
 	config.ShutdownOnRemove = false
 	config.Logger = hclog.FromStandardLogger(slog.NewLogLogger(c.node.log.Handler(), slog.LevelDebug), &hclog.LoggerOptions{Name: "raft"})

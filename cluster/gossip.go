@@ -53,7 +53,7 @@ func (n *Node) openGossip() (err error) {
 	}
 	// A silent node is suspected within about half a second, and has a second and a half to deny it.
 	config.ProbeInterval, config.ProbeTimeout, config.SuspicionMult, config.SuspicionMaxTimeoutMult = 300*time.Millisecond, 150*time.Millisecond, 5, 2
-	config.GossipInterval, config.PushPullInterval, config.TCPTimeout = 100*time.Millisecond, 5*time.Second, 2*time.Second
+	config.GossipInterval, config.PushPullInterval, config.TCPTimeout = 200*time.Millisecond, 5*time.Second, 2*time.Second
 	config.DeadNodeReclaimTime = time.Nanosecond // A node can come back at another address.
 	config.Delegate, config.Events, config.Alive = g, g, g
 	config.Logger = slog.NewLogLogger(n.log.Handler(), slog.LevelDebug)

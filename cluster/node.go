@@ -95,7 +95,7 @@ func Start(config Config) (_ *Node, err error) {
 		}
 	}
 	n.consensus.serve()
-	for _, loop := range []func(){n.gossip.keepJoining, n.found, n.leader.watch, n.worker.reconcile, n.worker.sweep, n.peers.prune} {
+	for _, loop := range []func(){n.beat, n.gossip.keepJoining, n.found, n.leader.watch, n.worker.reconcile, n.worker.sweep, n.peers.prune} {
 		n.loops.Go(loop)
 	}
 	return n, nil
@@ -188,10 +188,15 @@ func (s *signal) fire() {
 	}
 }
 
-// await checks a condition after each change, and twice a second, until it holds or ctx ends.
+// beat wakes every loop at once, for what only the passing of time changes. Waking is most of an idle node's cost.
+func (n *Node) beat() {
+	for sleep(n.ctx, 500*time.Millisecond) {
+		n.changed.fire()
+	}
+}
+
+// await checks a condition after each change and each beat, until it holds or ctx ends.
 func (n *Node) await(ctx context.Context, holds func() bool) bool {
-	ticker := time.NewTicker(500 * time.Millisecond)
-	defer ticker.Stop()
 	for ctx.Err() == nil && n.ctx.Err() == nil {
 		changed := n.changed.upcoming()
 		if holds() {
@@ -199,7 +204,6 @@ func (n *Node) await(ctx context.Context, holds func() bool) bool {
 		}
 		select {
 		case <-changed:
-		case <-ticker.C:
 		case <-ctx.Done():
 		case <-n.ctx.Done():
 		}

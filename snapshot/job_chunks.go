@@ -102,7 +102,7 @@ func (c JobChunks) Keep(committed *messages.Manifest, history ...*messages.Retai
 }
 
 // reclaim gives deleted bytes back to the file system, once there is a log file's worth. Badger learns of garbage
-// only when it compacts, which a few large values never cause and dropping a prefix that has a key always does.
+// only when it compacts, and dropping a prefix that has a key is the one way to make it write out its memtable first.
 func (s *Store) reclaim(bytes uint64, keys int) error {
 	const keyCost = 4 << 10 // So that deleted keys, which slow every scan, are also swept out in time.
 	s.writing.Lock()
@@ -115,6 +115,9 @@ func (s *Store) reclaim(bytes uint64, keys int) error {
 	err := s.db.Update(func(txn *badger.Txn) error { return txn.Set(marker, nil) })
 	if err == nil {
 		err = s.db.DropPrefix(marker)
+	}
+	if err == nil {
+		err = s.db.Flatten(1)
 	}
 	for err == nil {
 		err = s.db.RunValueLogGC(0.5)

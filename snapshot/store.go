@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,10 +41,12 @@ func Open(dir string) (*Store, error) {
 	if err := cmp.Or(s.checkVersion(), s.checkRoom(0)); err != nil {
 		return nil, err
 	}
-	// A few large values, written once and seldom read, need none of Badger's caches and little of its tree.
+	// A few large values, written once and seldom read, need none of Badger's caches and little of its tree. Its
+	// compactors would wake forty times a second, so reclaim does their work, and no write may wait for them.
 	settings := badger.DefaultOptions(dir).WithLogger(&s.faults).WithSyncWrites(true).
 		WithMemTableSize(memtableBytes).WithNumMemtables(2).WithValueThreshold(4 << 10).WithValueLogFileSize(valueLogBytes).
-		WithCompression(options.None).WithBlockCacheSize(0).WithNumCompactors(2).WithDetectConflicts(false).
+		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).
+		WithNumCompactors(0).WithNumLevelZeroTablesStall(math.MaxInt32).
 		WithMetricsEnabled(false).WithVerifyValueChecksum(true).WithChecksumVerificationMode(options.OnBlockRead)
 	var err error
 	// A kill can leave a memtable or a value log empty. Badger refuses such a file, but fills it in as it does so.
