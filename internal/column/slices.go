@@ -6,6 +6,7 @@ func Resize[T any](s []T, n int) []T {
 		// Doubling, where append would add a quarter, halves the copying that growing state causes.
 		// Unlike append, make does not write to memory that is new from the system, so spare room costs no pages.
 		grown := make([]T, max(n, 2*cap(s)))
+		preferHugePages(grown)
 		copy(grown, s[:cap(s)])
 		s = grown
 	}
