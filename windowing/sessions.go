@@ -65,21 +65,53 @@ func (s *Sessions) Insert(key int32, span Span) int32 {
 	return id
 }
 
-// Close closes a session that the watermark has passed, and returns it, or 0 if there is none.
-func (s *Sessions) Close(watermark int64) int32 {
-	for {
-		id, due := s.timers.Pop(watermark)
-		switch {
-		case !due:
-			return 0
-		case !s.sessions[id].open:
-		case Closed(s.sessions[id].EndMillis, watermark):
-			s.remove(id)
-			return id
-		default: // Rows extend a session without moving its timer, which catches up here.
-			s.timers.Set(s.sessions[id].EndMillis-1, id)
+// Close closes the sessions that the watermark has passed, and appends them to closed until that has limit.
+func (s *Sessions) Close(closed []int32, limit int, watermark int64) []int32 {
+	const stride = 256
+	for len(closed) < limit && s.timers.Len() > 0 && s.timers.Earliest() <= watermark {
+		due := make([]int32, 0, stride)
+		for len(due) < min(stride, limit-len(closed)) {
+			id, isDue := s.timers.Pop(watermark)
+			if !isDue {
+				break
+			}
+			due = append(due, id)
+		}
+		s.warm(due)
+		for _, id := range due {
+			switch {
+			case !s.sessions[id].open:
+			case Closed(s.sessions[id].EndMillis, watermark):
+				s.remove(id)
+				closed = append(closed, id)
+			default: // Rows extend a session without moving its timer, which catches up here.
+				s.timers.Set(s.sessions[id].EndMillis-1, id)
+			}
 		}
 	}
+	return closed
+}
+
+// warm loads some sessions and their keys' roots in a loop with no branches, so that the cache misses overlap.
+//
+//go:noinline
+func (s *Sessions) warm(ids []int32) (unused int32) { //nolint:unparam // The result keeps the loads from being compiled away.
+	for _, id := range ids {
+		unused += s.roots[s.sessions[id].key]
+	}
+	return unused
+}
+
+// Expect speeds up adding rows with the given keys, by loading their sessions all at once. Its result means nothing.
+//
+//go:noinline
+func (s *Sessions) Expect(keys []int32) (unused int64) {
+	for _, key := range keys {
+		if int(key) < len(s.roots) && len(s.sessions) > 0 {
+			unused += s.sessions[s.roots[key]].EndMillis
+		}
+	}
+	return unused
 }
 
 // Get describes a session, even one that has closed or merged.

@@ -13,12 +13,16 @@ func (t *Timers[T]) Len() int { return len(t.heap) }
 
 // Set adds a timer.
 func (t *Timers[T]) Set(dueMillis int64, value T) {
-	at := len(t.heap)
 	t.heap = append(t.heap, timer[T]{})
-	for ; at > 0 && t.heap[(at-1)/2].dueMillis > dueMillis; at = (at - 1) / 2 {
-		t.heap[at] = t.heap[(at-1)/2]
+	t.raise(len(t.heap)-1, timer[T]{dueMillis, value})
+}
+
+// raise puts a timer in a gap, or as far above it as it belongs.
+func (t *Timers[T]) raise(gap int, moved timer[T]) {
+	for ; gap > 0 && t.heap[(gap-1)/2].dueMillis > moved.dueMillis; gap = (gap - 1) / 2 {
+		t.heap[gap] = t.heap[(gap-1)/2]
 	}
-	t.heap[at] = timer[T]{dueMillis, value}
+	t.heap[gap] = moved
 }
 
 // Earliest returns when the first timer is due, or [End] if none is set.
@@ -34,20 +38,22 @@ func (t *Timers[T]) Pop(byMillis int64) (value T, ok bool) {
 	if len(t.heap) == 0 || t.heap[0].dueMillis > byMillis {
 		return value, false
 	}
-	value = t.heap[0].value
-	n := len(t.heap) - 1
-	last, at := t.heap[n], 0
-	for child := 1; child < n; at, child = child, 2*child+1 {
-		if child+1 < n && t.heap[child+1].dueMillis < t.heap[child].dueMillis {
-			child++
-		}
-		if t.heap[child].dueMillis >= last.dueMillis {
-			break
-		}
-		t.heap[at] = t.heap[child]
+	heap, at := t.heap, 0
+	value = heap[0].value
+	last := len(heap) - 1
+	// The last timer mostly belongs near the bottom, so the gap sinks all the way, with no branch to mispredict.
+	for child := 1; child < last; at, child = child, 2*child+1 {
+		child += oneIf(heap[child+1].dueMillis < heap[child].dueMillis)
+		heap[at] = heap[child]
 	}
-	t.heap[at] = last
-	t.heap[n] = timer[T]{}
-	t.heap = t.heap[:n]
+	t.raise(at, heap[last])
+	heap[last], t.heap = timer[T]{}, heap[:last]
 	return value, true
+}
+
+func oneIf(condition bool) (one int) {
+	if condition {
+		one = 1
+	}
+	return one
 }

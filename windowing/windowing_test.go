@@ -2,6 +2,7 @@ package windowing
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -150,7 +151,7 @@ func TestOneKeyWithManySessionsInAnyOrder(t *testing.T) {
 		sessions.Add(0, Span{int64(i)*40 + 10, int64(i)*40 + 20}, Beginning, &merges)
 	}
 	var got, want []Span
-	for id := sessions.Close(End); id != 0; id = sessions.Close(End) {
+	for _, id := range sessions.Close(nil, math.MaxInt, End) {
 		_, span, _ := sessions.Get(id)
 		got, want = append(got, span), append(want, Span{int64(len(want)) * 40, int64(len(want))*40 + 30})
 	}

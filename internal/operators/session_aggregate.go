@@ -40,6 +40,7 @@ func (s *SessionAggregate) Push(b *column.Batch) error {
 	s.hashes, s.all = column.Hash(s.hashes, keys, b.Len), column.Sequence(s.all, 0, b.Len)
 	s.keys = s.table.Insert(s.keys, keys, s.hashes, s.all)
 	s.ids, s.rows = s.ids[:0], s.rows[:0]
+	s.sessions.Expect(s.keys)
 	for row, key := range s.keys {
 		span, valid := s.spanOf(b, row)
 		if !valid {
@@ -103,14 +104,10 @@ func (s *SessionAggregate) merge(b *column.Batch) error {
 // Next implements [Operator].
 func (s *SessionAggregate) Next() (*column.Batch, error) {
 	s.out.Reset()
-	for s.ids = s.ids[:0]; len(s.ids) < column.BatchRows; {
-		id := s.sessions.Close(s.local)
-		if id == 0 {
-			break
-		}
+	s.ids = s.sessions.Close(s.ids[:0], column.BatchRows, s.local)
+	for _, id := range s.ids {
 		_, span, _ := s.sessions.Get(id)
 		s.appendBounds(s.out, span, 1)
-		s.ids = append(s.ids, id)
 	}
 	if len(s.ids) == 0 {
 		return nil, s.compact()
