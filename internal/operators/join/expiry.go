@@ -108,7 +108,7 @@ func (j *Interval) giveUp(input int) bool {
 // snapshot, and when a store has grown severalfold or most of it seems to have stopped, which spares each row a timer.
 func (j *Interval) sweep(input int) {
 	store := j.stores[input]
-	if n := store.Len(); n < j.sweepAt[input] && (n < j.sweepAt[input]/2 || store.Notes[untilNote][n*3/4] >= j.watermark) {
+	if store.Len() < j.sweepAt[input] && !j.mostlyStopped(store.Notes[untilNote]) {
 		return
 	}
 	waiting := j.subset[:0]
@@ -125,6 +125,20 @@ func (j *Interval) sweep(input int) {
 		}
 	}
 	j.sweepAt[input] = max(3*len(waiting), store.Len()) + len(waiting) + column.BatchRows
+}
+
+// mostlyStopped guesses, from a sample, whether the oldest three quarters of many rows have stopped waiting.
+func (j *Interval) mostlyStopped(untils []int64) bool {
+	const samples = 16
+	if len(untils) < column.BatchRows {
+		return false
+	}
+	for sample := samples; sample > 0; sample-- {
+		if untils[len(untils)*3/4*sample/samples] >= j.watermark {
+			return false
+		}
+	}
+	return true
 }
 
 // Watermark implements [state.Keyed].
