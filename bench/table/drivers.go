@@ -18,14 +18,20 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-func fromFiles(environment ...string) driver {
+func fromFiles(t trial) (cost, error) {
+	if err := t.script(files(t.paths[0])); err != nil {
+		return cost{}, err
+	}
+	return measure(t.runCommand(), nil)
+}
+
+// onCores pins the process. GOMAXPROCS would leave its system calls free to use the other cores.
+func onCores(list string) driver {
 	return func(t trial) (cost, error) {
 		if err := t.script(files(t.paths[0])); err != nil {
 			return cost{}, err
 		}
-		command := t.runCommand()
-		command.Env = append(os.Environ(), environment...)
-		return measure(command, nil)
+		return measure(t.command("taskset", append([]string{"--cpu-list", list}, t.runCommand().Args...)...), nil)
 	}
 }
 

@@ -67,8 +67,9 @@ var aggregations = []job{
 	{name: "window/hop, distinct", query: windowed("HOP", "INTERVAL '1' MINUTE, INTERVAL '10' MINUTE", "country", "COUNT(DISTINCT user_id)")},
 	{name: "window/cumulate", query: windowed("CUMULATE", "INTERVAL '10' SECOND, INTERVAL '1' HOUR", "url", "COUNT(*)")},
 	{name: "window/cumulate, distinct", query: windowed("CUMULATE", "INTERVAL '10' SECOND, INTERVAL '1' HOUR", "country", "COUNT(DISTINCT user_id)")},
-	{name: "window/session", query: "SELECT user_id, COUNT(*) FROM TABLE(SESSION(TABLE views PARTITION BY user_id, DESCRIPTOR(ts), INTERVAL '1' MINUTE)) " +
-		"GROUP BY window_start, window_end, user_id"},
+	// Its keys are as many in both inputs, or ten times the rows would make a hundred times the sessions.
+	{name: "window/session", query: "SELECT size, COUNT(*) FROM TABLE(SESSION(TABLE views PARTITION BY size, DESCRIPTOR(ts), INTERVAL '1' MINUTE)) " +
+		"GROUP BY window_start, window_end, size"},
 	{name: "window/statistics", query: minutely("country", "STDDEV_POP(size), APPROX_COUNT_DISTINCT(device), PERCENTILE(size, 0.9)")},
 	{name: "window/strings", query: minutely("country", "MAX(device), LAST_VALUE(url), LISTAGG(url)")},
 	{name: "group/few keys", query: "SELECT country, COUNT(*), SUM(CAST(size AS BIGINT)) FROM views GROUP BY country"},

@@ -76,7 +76,7 @@ func (b *bench) run(j job, s shape) (c cost, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	if t.ctx = ctx; j.drive == nil {
-		j.drive = fromFiles()
+		j.drive = fromFiles
 	}
 	c, err = j.drive(t)
 	c.rows = known[t.tables[0]].rows(s)

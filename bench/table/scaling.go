@@ -37,7 +37,7 @@ func comparisons(rows int) []comparison {
 	cores := func(name, query string) comparison {
 		long := shape{rows: 4 * rows}
 		return comparison{name: name, limit: 1 / 1.7, inWallTime: true,
-			base: variant{job{query: query, drive: fromFiles("GOMAXPROCS=1")}, long}, other: variant{job{query: query, drive: fromFiles("GOMAXPROCS=2")}, long}}
+			base: variant{job{query: query, drive: onCores("0")}, long}, other: variant{job{query: query, drive: onCores("0,1")}, long}}
 	}
 	epochs := job{query: "SELECT device, COUNT(*) FROM views GROUP BY device", drive: smallEpochs}
 	counts, byUser := minutely("url", "COUNT(*)"), windowed("TUMBLE", "INTERVAL '1' DAY", "user_id", "COUNT(*)")
