@@ -50,8 +50,9 @@ func (g *Groups) Reset() {
 	g.changes = state.Changes{}
 }
 
-// Rest frees the scratch space, of groups that will be kept for long and take few more rows.
+// Rest frees the index and the scratch space, of groups that will be kept for long and take few more rows.
 func (g *Groups) Rest() {
+	g.table.Rest()
 	g.slots, g.partials, g.hashes, g.rows = nil, nil, nil, nil
 	g.accumulators.slots, g.accumulators.rows = nil, nil
 }

@@ -13,6 +13,17 @@ type slice struct {
 	rows []int32 // Its share of the batch in hand.
 }
 
+// become replaces the slice's groups with those of some parts, in their order.
+func (s *slice) become(parts []*slice) error {
+	s.Reset()
+	for _, part := range parts {
+		if err := s.Merge(part.Groups); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // openSlices holds the slices that can still take rows.
 type openSlices struct {
 	grouping aggregate.Grouping

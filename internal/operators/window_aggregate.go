@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -101,23 +102,27 @@ func (w *WindowAggregate) fire() error {
 	if end == windowing.End || !windowing.Closed(end, w.local) {
 		return nil
 	}
+	closing := make([]*slice, 0, 8)
 	for s := w.open.take(end); s != nil; s = w.open.take(end) {
+		closing = append(closing, s)
+	}
+	// After a restore a whole window's slices close at once, and results such as FIRST_VALUE follow their order.
+	slices.SortFunc(closing, func(a, b *slice) int { return cmp.Compare(a.LastEndMillis, b.LastEndMillis) })
+	for _, s := range closing {
 		if err := w.closed.add(s, end, &w.open); err != nil {
 			return err
 		}
 	}
-	parts := w.closed.window(end)
+	parts, err := w.closed.window(end, &w.open)
+	if err != nil {
+		return err
+	}
 	if w.end, w.firing, w.cursor.next = end, parts[0], 0; len(parts) > 1 {
 		if w.merged == nil {
 			w.merged = w.open.empty(windowing.Slice{})
 		}
 		w.firing = w.merged
-		w.firing.Reset()
-		for _, part := range parts {
-			if err := w.firing.Merge(part.Groups); err != nil {
-				return err
-			}
-		}
+		return w.firing.become(parts)
 	}
 	return nil
 }

@@ -63,9 +63,23 @@ func (t *Table) Reset() {
 	t.size = 0
 }
 
+// Rest frees the index of a table that will be kept for long. Until Insert makes it again, Find cannot be used.
+func (t *Table) Rest() { t.index, t.fresh, t.wrong = nil, nil, nil }
+
+// wake indexes the keys of a table that has rested.
+func (t *Table) wake() {
+	t.reindex(8 << bits.Len(uint(t.size/4)))
+	for slot, hash := range column.Hash(nil, t.Keys, t.size) {
+		t.place(entry(hash&tagMask | uint64(slot+1)))
+	}
+}
+
 // Insert overwrites slots with the slot of each of the given rows of keys, giving new keys the next slots. hashes
 // is [column.Hash] of keys.
 func (t *Table) Insert(slots []int32, keys []*column.Vector, hashes []uint64, rows []int32) []int32 {
+	if t.index == nil {
+		t.wake()
+	}
 	slots, t.fresh = column.Resize(slots, len(rows)), t.fresh[:0]
 	for first := 0; first < len(rows); first += stride {
 		end := min(first+stride, len(rows))
@@ -218,14 +232,18 @@ func (t *Table) reserve(keys int) {
 // new are walked in order, and no key is hashed again.
 func (t *Table) reindex(length int) {
 	old := t.index
-	t.index, t.shift = make([]entry, length), uint(64-bits.TrailingZeros(uint(length)))
+	t.index, t.shift = column.Resize([]entry(nil), length), uint(64-bits.TrailingZeros(uint(length)))
 	for _, e := range old {
 		if e != 0 {
-			at := uint64(e) >> t.shift
-			for t.index[at] != 0 {
-				at = (at + 1) & uint64(length-1)
-			}
-			t.index[at] = e
+			t.place(e)
 		}
 	}
+}
+
+func (t *Table) place(e entry) {
+	at := uint64(e) >> t.shift
+	for t.index[at] != 0 {
+		at = (at + 1) & uint64(len(t.index)-1)
+	}
+	t.index[at] = e
 }
