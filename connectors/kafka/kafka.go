@@ -76,9 +76,9 @@ func configure(table connectors.Table, upsert bool) *settings {
 	return s
 }
 
-var topicName = regexp.MustCompile(`^[\w.-]{1,249}$`)
+var topicName = regexp.MustCompile(`^[\w.-]+$`)
 
-func isBadTopic(name string) bool { return !topicName.MatchString(name) }
+func isBadTopic(name string) bool { return len(name) > 249 || !topicName.MatchString(name) }
 
 // list splits one of Flink's lists.
 func list(text string) (items []string) {
