@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -20,7 +19,11 @@ type JobChunks struct {
 }
 
 // Chunks returns the chunks of the job with the given ID.
-func (s *Store) Chunks(jobID string) JobChunks { return JobChunks{s, []byte("chunk/" + jobID + "/")} }
+func (s *Store) Chunks(jobID string) JobChunks {
+	return JobChunks{s, []byte(chunkPrefix + jobID + "/")}
+}
+
+const chunkPrefix = "chunk/"
 
 // pieceBytes keeps a chunk of one huge group within Badger's limit on a value.
 const pieceBytes = 4 << 20
@@ -52,7 +55,7 @@ func (c JobChunks) Put(_ context.Context, capture *Capture) ([]string, error) {
 			values = append(values, chunk.Data[offset:min(offset+pieceBytes, len(chunk.Data))])
 		}
 	}
-	return nil, c.store.write(keys, values)
+	return nil, c.store.use(func() error { return c.store.write(keys, values) })
 }
 
 // Get implements [Chunks].
@@ -82,7 +85,7 @@ func (c JobChunks) Keep(committed *messages.Manifest, history ...*messages.Retai
 	later := c.key(&messages.ChunkRef{Generation: committed.GetGeneration(), Epoch: committed.GetEpoch() + 1})
 	var dead [][]byte
 	var size uint64
-	err := c.store.db.View(func(txn *badger.Txn) error {
+	err := c.store.view(func(txn *badger.Txn) error {
 		keys := txn.NewIterator(badger.IteratorOptions{Prefix: c.prefix})
 		defer keys.Close()
 		for keys.Rewind(); keys.Valid() && (committed == nil || bytes.Compare(keys.Item().Key(), later) < 0); keys.Next() {
@@ -95,35 +98,8 @@ func (c JobChunks) Keep(committed *messages.Manifest, history ...*messages.Retai
 	if err != nil || len(dead) == 0 {
 		return err
 	}
-	if err := c.store.write(dead, make([][]byte, len(dead))); err != nil {
+	if err := c.store.use(func() error { return c.store.write(dead, make([][]byte, len(dead))) }); err != nil {
 		return err
 	}
 	return c.store.reclaim(size, len(dead))
-}
-
-// reclaim gives deleted bytes back to the file system, once there is a log file's worth. Badger learns of garbage
-// only when it compacts, and dropping a prefix that has a key is the one way to make it write out its memtable first.
-func (s *Store) reclaim(bytes uint64, keys int) error {
-	const keyCost = 4 << 10 // So that deleted keys, which slow every scan, are also swept out in time.
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if s.garbage += bytes + uint64(keys)*keyCost; s.garbage < valueLogBytes {
-		return nil
-	}
-	s.garbage = 0
-	marker := []byte("compact")
-	err := s.db.Update(func(txn *badger.Txn) error { return txn.Set(marker, nil) })
-	if err == nil {
-		err = s.db.DropPrefix(marker)
-	}
-	if err == nil {
-		err = s.db.Flatten(1)
-	}
-	for err == nil {
-		err = s.db.RunValueLogGC(0.5)
-	}
-	if errors.Is(err, badger.ErrNoRewrite) {
-		return nil
-	}
-	return fmt.Errorf("reclaiming space in %s: %w", s.dir, err)
 }

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -21,15 +20,18 @@ import (
 // Store is a folder of records, and of chunks in Badger. Every write is durable when it returns.
 type Store struct {
 	Records
-	dir string
-	db  *badger.DB
+	dir      string
+	settings badger.Options
+	db       *badger.DB
 
 	faults   faultWatcher
 	reserved atomic.Int64 // The bytes of the writes that are under way.
 
-	// Badger refuses writes while it is made to compact, so those share this lock and reclaiming takes it whole.
-	writing sync.RWMutex
-	garbage uint64 // Bytes deleted since space was last reclaimed.
+	// While space is reclaimed Badger refuses writes, and a read can find that its value has moved. So those share this
+	// lock, and reclaiming takes it whole.
+	using   sync.RWMutex
+	garbage atomic.Uint64 // Bytes deleted since space was last reclaimed.
+	spoilt  atomic.Bool   // Reclaiming has failed, after which Badger panics unless it is opened again.
 }
 
 // Open opens or creates a store. Only one process can have it open.
@@ -38,37 +40,74 @@ func Open(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("the data directory must be a folder that can be written: %w", err)
 	}
-	if err := cmp.Or(s.checkVersion(), s.checkRoom(0)); err != nil {
+	if err := s.checkVersion(); err != nil {
 		return nil, err
 	}
 	// A few large values, written once and seldom read, need none of Badger's caches and little of its tree. Its
 	// compactors would wake forty times a second, so reclaim does their work, and no write may wait for them.
-	settings := badger.DefaultOptions(dir).WithLogger(&s.faults).WithSyncWrites(true).
+	s.settings = badger.DefaultOptions(dir).WithLogger(&s.faults).WithSyncWrites(true).
 		WithMemTableSize(memtableBytes).WithNumMemtables(2).WithValueThreshold(4 << 10).WithValueLogFileSize(valueLogBytes).
 		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).
 		WithNumCompactors(0).WithNumLevelZeroTablesStall(math.MaxInt32).
 		WithMetricsEnabled(false).WithVerifyValueChecksum(true).WithChecksumVerificationMode(options.OnBlockRead)
-	var err error
-	// A kill can leave a memtable or a value log empty. Badger refuses such a file, but fills it in as it does so.
-	for range 4 {
-		if s.db, err = openBadger(settings); err == nil || !strings.Contains(err.Error(), "Create a new file") {
-			break
-		}
-	}
-	if err != nil && strings.Contains(err.Error(), "Another process is using") {
-		return nil, fmt.Errorf("%s is in use by another process; stop that one, or use another data directory", dir)
-	}
-	if err != nil {
-		return nil, explainOpening(dir, err)
+	if err := s.open(); err != nil {
+		return nil, err
 	}
 	if _, err := OpenRecords(string(s.Records)); err != nil {
 		return nil, errors.Join(explainOpening(dir, err), s.db.Close())
 	}
-	s.garbage = valueLogBytes // An earlier process may have left some.
+	s.garbage.Store(valueLogBytes) // An earlier process may have left some.
 	return s, nil
 }
 
 const memtableBytes, valueLogBytes = 8 << 20, 64 << 20
+
+func (s *Store) open() (err error) {
+	if err := s.checkRoom(0); err != nil {
+		return err
+	}
+	// A kill can leave a memtable or a value log empty. Badger refuses such a file, but fills it in as it does so.
+	for range 4 {
+		var db *badger.DB
+		if db, err = openBadger(s.settings); err == nil {
+			s.db = db
+			return nil
+		} else if !strings.Contains(err.Error(), "Create a new file") {
+			break
+		}
+	}
+	if strings.Contains(err.Error(), "Another process is using") {
+		return fmt.Errorf("%s is in use by another process; stop that one, or use another data directory", s.dir)
+	}
+	return explainOpening(s.dir, err)
+}
+
+// use runs a task that reads or writes Badger.
+func (s *Store) use(task func() error) error {
+	for s.using.RLock(); s.spoilt.Load(); s.using.RLock() {
+		s.using.RUnlock()
+		if err := s.useAlone(func() error { return nil }); err != nil {
+			return err
+		}
+	}
+	defer s.using.RUnlock()
+	return task()
+}
+
+// useAlone runs a task while no other does. If that fails, Badger is opened again before the next.
+func (s *Store) useAlone(task func() error) (err error) {
+	s.using.Lock()
+	defer s.using.Unlock()
+	defer func() { s.spoilt.Store(err != nil) }()
+	if s.spoilt.Load() {
+		if err := s.Close(); err != nil {
+			return err
+		} else if err := s.open(); err != nil {
+			return err
+		}
+	}
+	return task()
+}
 
 // checkVersion comes before Badger, which would change the files of a later release.
 func (s *Store) checkVersion() error {
@@ -81,6 +120,7 @@ func (s *Store) checkVersion() error {
 
 // Close closes the store. That writes to it, so on a disk that is full or failing it stays open, with nothing lost.
 func (s *Store) Close() error {
+	s.spoilt.Store(false) // So that nothing opens it again.
 	if usage, err := disk.Usage(s.dir); err == nil && usage.Free < memtableBytes {
 		return fmt.Errorf("the disk that holds %s is full", s.dir)
 	}
@@ -105,14 +145,12 @@ func (s *Store) checkRoom(bytes uint64) error {
 	return err
 }
 
-// write sets each key to its value, or deletes it if that is nil. It is not atomic.
+// write sets each key to its value, or deletes it if that is nil. It is not atomic. Its caller is using the store.
 func (s *Store) write(keys, values [][]byte) error {
 	var bytes uint64
 	for _, value := range values {
 		bytes += uint64(len(value))
 	}
-	s.writing.RLock()
-	defer s.writing.RUnlock()
 	defer s.reserved.Add(-int64(bytes))
 	if err := s.checkRoom(uint64(s.reserved.Add(int64(bytes)))); err != nil {
 		return err
@@ -147,9 +185,13 @@ func setOrDelete(txn *badger.Txn, key, value []byte) error {
 	return txn.Set(key, value)
 }
 
+func (s *Store) view(look func(*badger.Txn) error) error {
+	return s.use(func() error { return s.db.View(look) })
+}
+
 // read appends a key's value to dst. A key that is absent adds nothing.
 func (s *Store) read(dst, key []byte) (_ []byte, found bool, _ error) {
-	err := s.db.View(func(txn *badger.Txn) error {
+	err := s.view(func(txn *badger.Txn) error {
 		item, err := txn.Get(key)
 		if err != nil {
 			return err
