@@ -143,6 +143,29 @@ func TestATimerOutlivesARestartThoughItsKeyNeverReturns(t *testing.T) {
 	h.Want(Alert{"a", 2}, Alert{"b", 2})
 }
 
+func TestTimersThatAreDueTogetherFireInOrderOfName(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		h := streamtest.New(t, func(s stream.Stream[string]) stream.Stream[string] {
+			return stream.Process(stream.KeyBy(s, func(string) int { return 0 }), "ring", stream.Handlers[int, string, string]{
+				OnRecord: func(c *stream.Context[int, string], name string) { c.SetTimer(name, c.Time()) },
+				OnTimer: func(c *stream.Context[int, string], name string) {
+					if c.Emit(name); name == "b" {
+						c.SetTimer("overdue", c.Time().Add(-time.Second))
+						c.CancelTimer("d")
+					}
+				},
+			})
+		})
+		if h.Send(5*time.Second, "e", "b", "f", "a", "d", "c"); restart {
+			h.Restart()
+		}
+		h.Advance(5 * time.Second)
+		if got, want := h.Take(), []string{"a", "b", "overdue", "c", "e", "f"}; !slices.Equal(got, want) {
+			t.Errorf("with restart %v they fired as %v, want %v", restart, got, want)
+		}
+	}
+}
+
 func TestEndOfInputStopsATimerThatAlwaysSetsAnother(t *testing.T) {
 	h := streamtest.New(t, func(s stream.Stream[string]) stream.Stream[int64] {
 		return stream.Process(stream.KeyBy(s, itself), "beat", stream.Handlers[string, string, int64]{

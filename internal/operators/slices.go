@@ -1,6 +1,8 @@
 package operators
 
 import (
+	"cmp"
+
 	"github.com/millrace-engine/millrace/internal/aggregate"
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/windowing"
@@ -28,7 +30,7 @@ func (s *slice) become(parts []*slice) error {
 type openSlices struct {
 	grouping aggregate.Grouping
 	byBounds map[windowing.Slice]*slice
-	byFirst  windowing.Timers[*slice]
+	byFirst  windowing.OrderedTimers[*slice]
 	spare    []*slice
 	touched  []*slice
 	recent   [1 << recentBits]*slice // Some of those, by a hash of their bounds.
@@ -121,9 +123,10 @@ func (o *openSlices) put(s *slice) {
 	o.byFirst.Set(s.FirstEndMillis, s)
 }
 
-// take removes a slice whose first window ends by the given time, or returns nil.
+// take removes a slice whose first window ends by the given time, or returns nil. The oldest comes first, as
+// results such as FIRST_VALUE need when a restore has left a whole window's slices open.
 func (o *openSlices) take(endMillis int64) *slice {
-	s, found := o.byFirst.Pop(endMillis)
+	s, found := o.byFirst.Pop(endMillis, func(a, b *slice) int { return cmp.Compare(a.LastEndMillis, b.LastEndMillis) })
 	if found {
 		delete(o.byBounds, s.Slice)
 	}

@@ -1,7 +1,6 @@
 package operators
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -102,13 +101,7 @@ func (w *WindowAggregate) fire() error {
 	if end == windowing.End || !windowing.Closed(end, w.local) {
 		return nil
 	}
-	closing := make([]*slice, 0, 8)
 	for s := w.open.take(end); s != nil; s = w.open.take(end) {
-		closing = append(closing, s)
-	}
-	// After a restore a whole window's slices close at once, and results such as FIRST_VALUE follow their order.
-	slices.SortFunc(closing, func(a, b *slice) int { return cmp.Compare(a.LastEndMillis, b.LastEndMillis) })
-	for _, s := range closing {
 		if err := w.closed.add(s, end, &w.open); err != nil {
 			return err
 		}

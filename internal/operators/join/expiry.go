@@ -1,6 +1,8 @@
 package join
 
 import (
+	"cmp"
+
 	"github.com/millrace-engine/millrace/internal/column"
 	"github.com/millrace-engine/millrace/internal/operators"
 	"github.com/millrace-engine/millrace/internal/state"
@@ -93,7 +95,7 @@ func (j *Interval) schedule(input int, id int32) {
 // giveUp emits some rows that have waited in vain, and reports whether there may be more.
 func (j *Interval) giveUp(input int) bool {
 	for range column.BatchRows {
-		id, due := j.unmatched[input].Pop(j.watermark)
+		id, due := j.unmatched[input].Pop(j.watermark, cmp.Compare)
 		if !due {
 			return false
 		}
@@ -119,7 +121,7 @@ func (j *Interval) sweep(input int) {
 	}
 	if j.subset = waiting; state.Sparse(len(waiting), store.Len()) {
 		store.Keep(waiting)
-		j.linked[input], j.unmatched[input] = 0, windowing.Timers[int32]{}
+		j.linked[input], j.unmatched[input] = 0, windowing.OrderedTimers[int32]{}
 		for id := range store.Len() {
 			j.schedule(input, int32(id))
 		}

@@ -27,10 +27,10 @@ type Interval struct {
 	bucketBits int      // A bucket is a few intervals long, so that most rows look in only one.
 
 	watermark int64
-	latest    [2]int64                   // The last time that any row of each input has waited for.
-	linked    [2]int                     // How many rows of each store are known to be in their chains.
-	unmatched [2]windowing.Timers[int32] // Rows to emit alone unless they find a partner, by when they stop waiting.
-	sweepAt   [2]int                     // The size at which a store is next searched for expired rows.
+	latest    [2]int64                          // The last time that any row of each input has waited for.
+	linked    [2]int                            // How many rows of each store are known to be in their chains.
+	unmatched [2]windowing.OrderedTimers[int32] // Rows to emit alone unless they find a partner, by when they stop waiting.
+	sweepAt   [2]int                            // The size at which a store is next searched for expired rows.
 
 	bucketed     column.Batch // The batch in hand, with a bucket after its keys.
 	times, froms []int64

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/millrace-engine/millrace/internal/column"
@@ -19,12 +20,11 @@ type Temporal struct {
 	core
 	late      func(*column.Batch, int) error
 	watermark int64
-	latest    int64                      // The last turn of any row.
-	waiting   [2]windowing.Timers[int32] // By turn.
+	latest    int64                             // The last turn of any row.
+	waiting   [2]windowing.OrderedTimers[int32] // By turn, and then as they came.
 
-	due      []int32 // The left rows in hand.
-	keys     *column.Batch
-	versions []int32
+	due  []int32 // The left rows in hand.
+	keys *column.Batch
 }
 
 // The notes of a temporal join's rows.
@@ -92,7 +92,7 @@ func (t *Temporal) Next() (*column.Batch, error) {
 	}
 	for input, store := range t.stores {
 		if store.Compact() {
-			t.waiting[input] = windowing.Timers[int32]{}
+			t.waiting[input] = windowing.OrderedTimers[int32]{}
 			for id := range store.Len() {
 				t.schedule(input, int32(id))
 			}
@@ -103,7 +103,7 @@ func (t *Temporal) Next() (*column.Batch, error) {
 
 func (t *Temporal) step() (more bool, err error) {
 	for t.due = t.due[:0]; len(t.due) < column.BatchRows && t.waiting[left].Earliest() < t.watermark; {
-		id, _ := t.waiting[left].Pop(t.watermark)
+		id, _ := t.waiting[left].Pop(t.watermark, cmp.Compare)
 		t.due = append(t.due, id)
 	}
 	if len(t.due) == 0 {
@@ -157,18 +157,11 @@ func (t *Temporal) timeOf(input int, id int32) int64 {
 	return t.stores[input].Columns[t.Inputs[input].Time].Ints[id]
 }
 
-// applyBefore brings the table up to a time. Versions with the same turn apply in the order that they came.
+// applyBefore brings the table up to a time.
 func (t *Temporal) applyBefore(millis int64) {
-	waiting := &t.waiting[right]
-	for turn := waiting.Earliest(); turn < millis; turn = waiting.Earliest() {
-		t.versions = t.versions[:0]
-		for id, due := waiting.Pop(turn); due; id, due = waiting.Pop(turn) {
-			t.versions = append(t.versions, id)
-		}
-		slices.Sort(t.versions)
-		for _, id := range t.versions {
-			t.apply(id)
-		}
+	for t.waiting[right].Earliest() < millis {
+		id, _ := t.waiting[right].Pop(millis, cmp.Compare)
+		t.apply(id)
 	}
 }
 

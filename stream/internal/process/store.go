@@ -16,7 +16,7 @@ type store struct {
 	entries []entry
 	living  int
 	timers  map[timerID]*timer
-	queues  [2]windowing.Timers[*timer]
+	queues  [2]windowing.OrderedTimers[*timer]
 	changes state.Changes
 
 	shared        []cell

@@ -1,5 +1,7 @@
 package process
 
+import "strings"
+
 // Clock is what a timer follows.
 type Clock uint8
 
@@ -72,10 +74,12 @@ func (s *store) cancel(t *timer) {
 	e.timers, t.place = e.timers[:last], -1
 }
 
+func byName(a, b *timer) int { return strings.Compare(a.Name, b.Name) }
+
 // pop returns the first timer that is due by some time, or nil.
 func (s *store) pop(clock Clock, by int64) *timer {
 	for {
-		t, due := s.queues[clock].Pop(by)
+		t, due := s.queues[clock].Pop(by, byName)
 		switch {
 		case !due:
 			return nil
