@@ -34,6 +34,11 @@ func (calls Calls) KeepValues() bool {
 	return slices.ContainsFunc(calls, func(call *Call) bool { return column.LayoutOf(call.partial) == column.Lists })
 }
 
+// FollowOrder reports whether some call's result can depend on the order of its rows, by more than rounding.
+func (calls Calls) FollowOrder() bool {
+	return slices.ContainsFunc(calls, func(call *Call) bool { return call.ordered })
+}
+
 // Accumulators hold the state of some calls for each of many slots. Where a method takes slots and rows, row rows[i]
 // belongs to slots[i].
 type Accumulators struct {

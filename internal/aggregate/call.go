@@ -60,6 +60,7 @@ type Call struct {
 	form      string // The label, less the text of Arg.
 	partial   types.Type
 	keepNulls bool
+	ordered   bool // Its result can depend on the order of its rows.
 	create    func() accumulator
 	reversal
 }

@@ -81,7 +81,7 @@ type list struct {
 }
 
 func listCall(arg *expr.Expr, result types.Type, wrap func(*list) accumulator) *Call {
-	return &Call{Type: result, Arg: arg, partial: types.Array(arg.Type),
+	return &Call{Type: result, Arg: arg, partial: types.Array(arg.Type), ordered: true,
 		create: func() accumulator { return wrap(&list{store: column.New(arg.Type)}) }}
 }
 

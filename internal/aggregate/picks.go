@@ -133,7 +133,7 @@ func (p *pick) result(slots []int32, into *column.Vector) error {
 type fieldPick struct{ *pick }
 
 func pickField(row *expr.Expr, prefer preference) *Call {
-	return &Call{Type: row.Type.Fields[0].Type, Arg: row, partial: row.Type, reversal: reversal{prefer: prefer, inField: true},
+	return &Call{Type: row.Type.Fields[0].Type, Arg: row, partial: row.Type, ordered: true, reversal: reversal{prefer: prefer, inField: true},
 		create: func() accumulator { return fieldPick{newPick(row.Type, prefer)} }}
 }
 

@@ -40,9 +40,18 @@ func newWheel(windows windowing.Fixed) wheel {
 func (w *wheel) empty() bool { return len(w.levels[0]) == 0 }
 
 // add takes a slice as the window with the given end fires.
-func (w *wheel) add(s *slice, endMillis int64, open *openSlices) error {
+func (w *wheel) add(s *slice, endMillis int64, open *openSlices) (err error) {
 	now, last := w.windows.Index(endMillis), w.windows.Index(s.LastEndMillis)
-	for level := 1; level < len(w.levels); level++ {
+	if sharing := w.levels[0][last]; sharing != nil {
+		defer open.free(s)
+		err = sharing.Merge(s.Groups)
+	} else if w.levels[0][last] = s; len(w.levels) > 1 {
+		s.rows = nil
+		defer s.Rest()
+	}
+	// Late rows belong in the middle of their blocks, which is where a restore would put them.
+	rebuild := last < w.newest && open.grouping.Calls.FollowOrder()
+	for level := 1; level < len(w.levels) && err == nil; level++ {
 		shift := level * blockBits
 		block := last >> shift
 		if block<<shift < now {
@@ -51,22 +60,26 @@ func (w *wheel) add(s *slice, endMillis int64, open *openSlices) error {
 		if w.levels[level][block] == nil {
 			w.levels[level][block] = open.empty(windowing.Slice{})
 		}
-		if err := w.levels[level][block].Merge(s.Groups); err != nil {
-			return err
+		if rebuild {
+			err = w.levels[level][block].become(w.within(level, block))
+		} else {
+			err = w.levels[level][block].Merge(s.Groups)
 		}
 	}
-	if err := w.addToBulk(s, last); err != nil {
+	if err != nil {
 		return err
 	}
-	if sharing := w.levels[0][last]; sharing != nil {
-		defer open.free(s)
-		return sharing.Merge(s.Groups)
+	return w.addToBulk(s, last)
+}
+
+// within returns the parts of the level below that a block stands for.
+func (w *wheel) within(level int, block int64) (parts []*slice) {
+	for place := range int64(1 << blockBits) {
+		if part := w.levels[level-1][block<<blockBits+place]; part != nil {
+			parts = append(parts, part)
+		}
 	}
-	if w.levels[0][last] = s; len(w.levels) > 1 {
-		s.rows = nil
-		s.Rest()
-	}
-	return nil
+	return parts
 }
 
 func (w *wheel) addToBulk(s *slice, last int64) error {
