@@ -42,6 +42,9 @@ type Metadata struct {
 	Key      string
 	Type     Type // The engine casts between this and the type of the column.
 	Writable bool
+	// Steady says that it is the same in every record that changes a row, as a topic is and an offset is not. The
+	// engine keeps any other with each row of a changelog, for its retraction.
+	Steady bool
 }
 
 // Table is a declared table, as its connector and format see it.

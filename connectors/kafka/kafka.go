@@ -36,7 +36,7 @@ func connector(name string, upsert bool) connectors.Connector {
 		Source: func(table connectors.Table) (connectors.Source, error) { return newSource(configure(table, upsert)) },
 		Sink:   func(table connectors.Table) (connectors.Sink, error) { return newSink(configure(table, upsert)) },
 		Metadata: []connectors.Metadata{
-			{Key: topicKey, Type: types.String, Writable: true},
+			{Key: topicKey, Type: types.String, Writable: true, Steady: true},
 			{Key: partitionKey, Type: types.Int},
 			{Key: offsetKey, Type: types.BigInt},
 			{Key: leaderEpochKey, Type: types.Int},

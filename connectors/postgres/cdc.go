@@ -17,9 +17,9 @@ import (
 func CDCConnector() connectors.Connector {
 	return connectors.Connector{Name: "postgres-cdc", Source: newCDC, Metadata: []connectors.Metadata{
 		{Key: commitTimeKey, Type: types.TimestampLTZ(3)},
-		{Key: databaseKey, Type: types.String},
-		{Key: schemaKey, Type: types.String},
-		{Key: tableKey, Type: types.String},
+		{Key: databaseKey, Type: types.String, Steady: true},
+		{Key: schemaKey, Type: types.String, Steady: true},
+		{Key: tableKey, Type: types.String, Steady: true},
 	}}
 }
 

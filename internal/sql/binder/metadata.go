@@ -43,9 +43,6 @@ func (b *Binder) metadata(declared *ast.CreateTable) ([]connectors.Metadata, err
 	})
 }
 
-// homeMetadata says where a row belongs, and so is the same in each record that changes it.
-var homeMetadata = []string{"topic", "database_name", "schema_name", "table_name"}
-
 // readMetadata gives a table's METADATA columns the connector's types, and returns its stored columns as declared.
 func (b *Binder) readMetadata(declared *ast.CreateTable, table *plan.Table) ([]*expr.Expr, error) {
 	metadata, err := b.metadata(declared)
@@ -58,7 +55,7 @@ func (b *Binder) readMetadata(declared *ast.CreateTable, table *plan.Table) ([]*
 		if place < first {
 			return expr.Column(place, field.Name, field.Type), nil
 		}
-		if field.Type = metadata[place-first].Type; !slices.Contains(homeMetadata, metadata[place-first].Key) {
+		if field.Type = metadata[place-first].Type; !metadata[place-first].Steady {
 			table.OfRecord = append(table.OfRecord, place)
 		}
 		return b.cast(columns[place-first], expr.Column(place, field.Name, field.Type), columns[place-first].Type)
