@@ -93,9 +93,10 @@ func (s *Sessions) Close(closed []int32, limit int, watermark int64) []int32 {
 }
 
 // warm loads some sessions and their keys' roots in a loop with no branches, so that the cache misses overlap.
+// The result keeps the loads from being compiled away.
 //
 //go:noinline
-func (s *Sessions) warm(ids []int32) (unused int32) { //nolint:unparam // The result keeps the loads from being compiled away.
+func (s *Sessions) warm(ids []int32) (unused int32) {
 	for _, id := range ids {
 		unused += s.roots[s.sessions[id].key]
 	}
