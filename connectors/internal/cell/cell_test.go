@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -39,15 +40,17 @@ func readRun(r *Reader, value string) string {
 
 func TestShortcutsChangeNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	numbers := []string{"7", "-128", "32767", "12345678", "123456789", "-9223372036854775807", "12.75", "-0.000", "123456789012.345"}
+	numbers := []string{"7", "-128", "32767", "12345678", "123456789", "-9223372036854775807", "12.75", "-0.000", "123456789012.345", "1234.567", "5."}
 	stamps := []string{"2024-02-29 23:59:59", "2024-02-29T10:10:10.5Z", "1969-12-31 00:00:00.123", "1969-12-31 00:00:59.000Z", "2262-04-11 20:00:00.12345678"}
 	for _, typ := range []types.Type{
 		types.TinyInt, types.Int, types.BigInt, types.Double, types.Decimal(5, 2), types.Decimal(38, 10),
-		types.Timestamp(0), types.Timestamp(3), types.Timestamp(9), types.TimestampLTZ(6),
+		types.Timestamp(0), types.Timestamp(3), types.Timestamp(9), types.TimestampLTZ(6), types.Boolean,
 	} {
 		samples := numbers
 		if typ.IsTimestamp() {
 			samples = stamps
+		} else if typ.Kind == types.KindBoolean {
+			samples = []string{"true", "false", "truee", "fals", "TRUE", "0"}
 		}
 		for _, zone := range []*time.Location{time.UTC, time.FixedZone("east", 3600)} {
 			fast := NewReader(typ, zone, spelt("auto", "auto"))
@@ -111,6 +114,20 @@ func TestAppendInteger(t *testing.T) {
 		n := int64(random.Uint64()) >> random.IntN(64)
 		if got := string(appendInteger(nil, n)); got != strconv.FormatInt(n, 10) {
 			t.Fatalf("wrote %d as %s", n, got)
+		}
+	}
+}
+
+func TestDoublesAreWrittenAsCastsWriteThem(t *testing.T) {
+	random, v := rand.New(rand.NewPCG(1, 2)), column.New(types.Double)
+	v.Floats = []float64{0, math.Copysign(0, -1), math.NaN(), math.Inf(1), 1e-3, 1e7, 9999999.99999999}
+	for range 100_000 {
+		short := float64(int64(random.Uint64())>>(10+random.IntN(54))) / float64(powersOfTen[random.IntN(12)])
+		v.Floats = append(v.Floats, short, math.Nextafter(short, 0))
+	}
+	for row := range v.Len() {
+		if got, want := new(Writer).Append([]byte("x"), v, row), text.AppendValue([]byte("x"), v, row, nil); string(got) != string(want) {
+			t.Fatalf("wrote %s as %s", want, got)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"math/bits"
 	"time"
 
 	"github.com/millrace-engine/millrace/internal/column"
@@ -21,6 +22,7 @@ type shortcut uint8
 const (
 	noShortcut shortcut = iota
 	forText
+	forBooleans
 	forIntegers
 	forTimestamps
 	forDoubles
@@ -50,6 +52,8 @@ func NewReader(t types.Type, zone *time.Location, spelling Spelling) Reader {
 	case spelling.exact: // The shortcuts below do not check what they drop.
 	case t.IsBinary():
 		r.parse = parseBase64
+	case t.Kind == types.KindBoolean:
+		r.shortcut = forBooleans
 	case t.IsInteger():
 		_, greatest := t.IntegerRange()
 		r.shortcut, r.greatest = forIntegers, uint64(greatest)
@@ -72,6 +76,11 @@ func (r *Reader) Read(into *column.Vector, data []byte, start, end int) error {
 		into.Data = AppendRange(into.Data, data, start, end)
 		into.EndString()
 		return nil
+	case forBooleans: // The length says which it must be, so no branch depends on the value.
+		if size := end - start; uint(size-4) < 2 && [4]byte(data[start:]) == booleanStarts[size-4] && data[end-1] == 'e' {
+			into.Bools = append(into.Bools, size == 4)
+			return nil
+		}
 	case forIntegers:
 		if size := end - start; uint(size-1) < 8 && start+8 <= len(data) {
 			if n, ok := leadingDigits(word(data, start), size); ok && n <= r.greatest {
@@ -95,6 +104,8 @@ func (r *Reader) Read(into *column.Vector, data []byte, start, end int) error {
 	}
 	return r.readAnySpelling(into, data[start:end])
 }
+
+var booleanStarts = [2][4]byte{{'t', 'r', 'u', 'e'}, {'f', 'a', 'l', 's'}}
 
 // ShortText is how many bytes [AppendRange] moves at once, if data has that many from start on.
 const ShortText = 32
@@ -158,22 +169,12 @@ var powersOfTen = [...]int64{
 
 // readFraction reads a number such as -12.75, if it is short enough to need no rounding.
 func (r *Reader) readFraction(into *column.Vector, value []byte) bool {
-	var n, sign int64 = 0, 1
+	sign := int64(1)
 	if len(value) > 0 && value[0] == '-' {
 		sign, value = -1, value[1:]
 	}
-	whole, scale := len(value), 0
-	for i, c := range value {
-		switch {
-		case c-'0' <= 9:
-			n = n*10 + int64(c-'0')
-		case c == '.' && whole == len(value):
-			whole, scale = i, len(value)-i-1
-		default:
-			return false
-		}
-	}
-	switch {
+	n, whole := fractionDigits(value)
+	switch scale := max(len(value)-whole-1, 0); {
 	case whole == 0:
 		return false
 	case r.shortcut == forDoubles && whole+scale <= 15: // Both operands are exact, so the quotient is rounded once.
@@ -184,6 +185,33 @@ func (r *Reader) readFraction(into *column.Vector, value []byte) bool {
 		return false
 	}
 	return true
+}
+
+// fractionDigits returns the digits on both sides of a point as one number, and how many come before the point. That
+// is 0 if the value has anything else.
+func fractionDigits(value []byte) (n int64, whole int) {
+	if uint(len(value)-1) < 8 && cap(value) >= 8 {
+		w := word(value, 0)
+		whole = min(bits.TrailingZeros64(NotDigits(w))/8, len(value))
+		before := uint64(1)<<(8*whole) - 1
+		digits, ok := leadingDigits(w&before|w>>8&^before, max(whole, len(value)-1))
+		if !ok || whole < len(value) && value[whole] != '.' {
+			return 0, 0
+		}
+		return int64(digits), whole
+	}
+	whole = len(value)
+	for i, c := range value {
+		switch {
+		case c-'0' <= 9:
+			n = n*10 + int64(c-'0')
+		case c == '.' && whole == len(value):
+			whole = i
+		default:
+			return 0, 0
+		}
+	}
+	return n, whole
 }
 
 func parseBase64(into *column.Vector, value []byte) error {

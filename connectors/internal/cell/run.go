@@ -34,12 +34,12 @@ func (r *Reader) ReadRun(into *column.Vector, data []byte, places []Place, at, s
 // The runs below stop at the first value that is not of the commonest form, or that needs a slice to grow.
 
 func textRun(into *column.Vector, data []byte, places []Place, at, stride int) int {
-	const step = 48
+	const step, longest = 48, 192 // Beyond that, a call to copy is quicker.
 	offsets, out, size := into.Offsets, into.Data[:cap(into.Data)], len(into.Data)
 	for ; uint(at) < uint(len(places)) && len(offsets) < cap(offsets); at += stride {
 		p := &places[at]
 		start, length := int(p.Start), int(p.End-p.Start)
-		if p.Special || start+length+step > len(data) || size+length+step > len(out) {
+		if p.Special || length > longest || start+length+step > len(data) || size+length+step > len(out) {
 			break
 		}
 		for i, j := start, size; i < start+length; i, j = i+step, j+step {

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"math/bits"
 	"strconv"
 	"time"
@@ -36,8 +37,12 @@ func (w *Writer) Append(dst []byte, v *column.Vector, row int) []byte {
 		return appendInteger(dst, v.Ints[row])
 	case types.KindTimestamp, types.KindTimestampLTZ:
 		return w.appendTimestamp(dst, &v.Type, v.Ints[row])
+	case types.KindDouble:
+		if written := appendPlainDouble(dst, v.Floats[row]); written != nil {
+			return written
+		}
 	case types.KindBoolean:
-		return strconv.AppendBool(dst, v.Bools[row])
+		return appendBoolean(dst, v.Bools[row])
 	case types.KindBinary, types.KindBytes:
 		return base64.StdEncoding.AppendEncode(dst, v.Bytes(row))
 	case types.KindTime:
@@ -111,6 +116,31 @@ func appendShort(dst []byte, n uint64) []byte {
 	digits := eightDigits(n)
 	padding := bits.TrailingZeros64(digits|1<<56) / 8
 	return binary.LittleEndian.AppendUint64(dst, (digits|zeros)>>(8*padding&63))[:len(dst)+8-padding]
+}
+
+// appendBoolean has no branch, which would be mispredicted half of the time.
+func appendBoolean(dst []byte, value bool) []byte {
+	spelt, size := uint64('f'|'a'<<8|'l'<<16|'s'<<24|'e'<<32), 5
+	if value {
+		spelt, size = 't'|'r'<<8|'u'<<16|'e'<<24, 4
+	}
+	return binary.LittleEndian.AppendUint64(dst, spelt)[:len(dst)+size]
+}
+
+// appendPlainDouble writes a double that has no exponent and at most eight decimals, or else returns nil. That is at
+// most 15 digits, so no other such number stands for the same double.
+func appendPlainDouble(dst []byte, f float64) []byte {
+	size := math.Abs(f)
+	scaled := uint64(int64(size*1e8 + 0.5))
+	if plain := size >= 1e-3 && size < 1e7; !plain || float64(int64(scaled))/1e8 != size {
+		return nil
+	}
+	if f < 0 {
+		dst = append(dst, '-')
+	}
+	dst = append(appendShort(dst, scaled/1e8), '.')
+	decimals := eightDigits(scaled % 1e8)
+	return binary.LittleEndian.AppendUint64(dst, decimals|zeros)[:len(dst)+8-bits.LeadingZeros64(decimals|1)/8]
 }
 
 // appendScientific spells a decimal as Java's BigDecimal does once its trailing zeros are stripped.
