@@ -115,7 +115,7 @@ func matchParts(parts []string) predicate {
 		}
 		s = s[len(prefix):end]
 		for _, part := range middle {
-			at := strings.Index(s, part)
+			at := kernel.Index(s, part)
 			if at < 0 {
 				return false, nil
 			}

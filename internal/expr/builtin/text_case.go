@@ -48,16 +48,28 @@ const (
 
 // appendFlipped is right only if it finds that src is all ASCII.
 func appendFlipped(dst, src []byte, first byte) (_ []byte, ascii bool) {
-	start := len(dst)
-	dst = append(append(dst, src...), make([]byte, 7)...)
 	reachesFirst, passesLast := uint64(0x80-first)*lowBits, uint64(0x80-first-26)*lowBits
 	var seen uint64
-	for rest := dst[start:]; len(rest) >= 8; rest = rest[8:] {
-		word := binary.LittleEndian.Uint64(rest)
+	flip := func(to, from []byte) {
+		word := binary.LittleEndian.Uint64(from)
 		seen |= word
-		binary.LittleEndian.PutUint64(rest, word^((word+reachesFirst)&^(word+passesLast)&highBits)>>2)
+		binary.LittleEndian.PutUint64(to, word^((word+reachesFirst)&^(word+passesLast)&highBits)>>2)
 	}
-	return dst[:start+len(src)], seen&highBits == 0
+	const block = 32
+	end, whole := len(dst)+len(src), len(src)&^(block-1)
+	out := column.Grow(&dst, whole+block)
+	for at := 0; at < whole; at += block {
+		to, from := (*[block]byte)(out[at:at+block:at+block]), (*[block]byte)(src[at:at+block:at+block])
+		flip(to[:], from[:])
+		flip(to[8:], from[8:])
+		flip(to[16:], from[16:])
+		flip(to[24:], from[24:])
+	}
+	var tail [block]byte
+	for at, size := 0, copy(tail[:], src[whole:]); at < size; at += 8 {
+		flip(out[whole+at:], tail[at:])
+	}
+	return dst[:end], seen&highBits == 0
 }
 
 func capitalize(dst []byte, s string) ([]byte, error) {

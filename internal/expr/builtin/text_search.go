@@ -28,7 +28,7 @@ func position(needle, s string, from int64) int64 {
 		return 1
 	}
 	start := advance(s, max(from, 1)-1)
-	if at := strings.Index(s[start:], needle); at >= 0 {
+	if at := kernel.Index(s[start:], needle); at >= 0 {
 		return length(s[:start+at]) + 1
 	}
 	return 0
@@ -49,7 +49,7 @@ func findOccurrence(out *column.Vector, s, needle string, from, occurrence int64
 		if from < 0 {
 			at = strings.LastIndex(s[:end], needle)
 			end = at + len(needle) - 1
-		} else if at = strings.Index(s[first:], needle); at >= 0 {
+		} else if at = kernel.Index(s[first:], needle); at >= 0 {
 			at += first
 			first = at + 1
 		}

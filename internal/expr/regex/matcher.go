@@ -15,6 +15,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-engine/millrace/internal/column"
+
+	"github.com/millrace-engine/millrace/internal/expr/kernel"
 )
 
 // Matcher finds the matches of one pattern in a text, in turn. It belongs to one goroutine.
@@ -102,7 +104,7 @@ func (m *Matcher) candidate(at int) int {
 	case at > len(m.text), m.anchored && at > 0:
 		return -1
 	case m.prefix != "":
-		if i := strings.Index(m.text[at:], m.prefix); i >= 0 {
+		if i := kernel.Index(m.text[at:], m.prefix); i >= 0 {
 			return at + i
 		}
 		return -1
