@@ -41,8 +41,10 @@ func (t *Timers[T]) Pop(byMillis int64) (value T, ok bool) {
 	heap, at := t.heap, 0
 	value = heap[0].value
 	last := len(heap) - 1
-	// The last timer mostly belongs near the bottom, so the gap sinks all the way, with no branch to mispredict.
-	for child := 1; child < last; at, child = child, 2*child+1 {
+	// Unless it is due as soon, the last timer mostly belongs near the bottom. So the gap sinks all the way, with no
+	// branch to mispredict.
+	sinks := heap[last].dueMillis > heap[0].dueMillis
+	for child := 1; sinks && child < last; at, child = child, 2*child+1 {
 		child += oneIf(heap[child+1].dueMillis < heap[child].dueMillis)
 		heap[at] = heap[child]
 	}
