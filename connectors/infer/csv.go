@@ -19,6 +19,12 @@ func csvTable(heads []head) (Table, error) {
 		return Table{}, fmt.Errorf("%s: its first line is not a CSV record; check its quotes", heads[0].path)
 	}
 	headed, sure := isHeader(records[0], records[1:])
+	if !sure && strings.Join(records[0][1:], "") == "" {
+		if line := headerUnderTitle(heads[0]); line > 0 {
+			return Table{}, fmt.Errorf("%s:%d looks like a header with a title above it, so the columns cannot be inferred; "+
+				"declare them with CREATE TABLE, which passes over a title", heads[0].path, line)
+		}
+	}
 	names := csv.ColumnNames(make([]string, len(records[0])))
 	if headed {
 		names = csv.ColumnNames(records[0])
@@ -49,6 +55,25 @@ func csvTable(heads []head) (Table, error) {
 		table.Doubt = fmt.Sprintf("the first line of %s is taken for a header; if it is data, put /*+ OPTIONS('csv.header' = 'false') */ after the path", heads[0].path)
 	}
 	return table, nil
+}
+
+// headerUnderTitle returns the line, soon after the first, that is surely a header of several columns, or else 0.
+func headerUnderTitle(h head) int {
+	const titleLines, lookBytes = 10, 64 << 10
+	rest, whole := h.text[:min(len(h.text), lookBytes)], h.whole && len(h.text) <= lookBytes
+	for line := 2; line <= titleLines+1; line++ {
+		_, rest, _ = bytes.Cut(rest, []byte("\n"))
+		first, _, _ := bytes.Cut(rest, []byte("\n"))
+		if !bytes.ContainsFunc(first, unicode.IsLetter) {
+			continue
+		}
+		if _, records := csv.Sample(rest, whole); len(records) > 0 && len(records[0]) > 1 && !slices.Contains(records[0], "") {
+			if _, sure := isHeader(records[0], records[1:]); sure {
+				return line
+			}
+		}
+	}
+	return 0
 }
 
 // addFields notes one field of each record. One that is blank is NULL.

@@ -157,6 +157,8 @@ func TestSaysWhatItCannotRead(t *testing.T) {
 		`the header "n,m" does not have the same columns`: unseen("csv", "n\n1\n", "n,m\n1,2\n"),
 		`the header "5" does not have the same columns`:   unseen("csv", "n\n1\n", "5\n6\n"),
 		`a.csv:3: column "b": expected 2 fields`:          {"in/a.csv": "a,b\n1,2\n3\n"},
+		`a.csv:3 looks like a header with a title`:        {"in/a.csv": "Takings;\n;\nshop;cents\nmill;250\n"},
+		`a.csv:2 looks like a header with a title`:        {"in/a.csv": "# Exported on Monday\r\nshop,cents\r\nmill,250\r\n"},
 		`is taken for a header`:                           {"in/a.csv": "name,city\nann,oslo\n"},
 		`there is no file or folder 'in'`:                 {},
 		`'in' has no files`:                               {"in/_SUCCESS": ""},
