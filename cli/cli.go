@@ -66,7 +66,8 @@ func rootCommand(p program.Program) *cobra.Command {
 	return root
 }
 
-// addLibraryCommands gives examples to the commands that cobra makes. They keep the output that the root has by then.
+// addLibraryCommands gives examples to the commands that cobra makes, and has them refuse what they do not know. They
+// keep the output that the root has by then.
 func addLibraryCommands(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -74,8 +75,15 @@ func addLibraryCommands(root *cobra.Command) {
 		switch command.Name() {
 		case "help":
 			command.Example = "  millrace help run"
+			command.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
 		case "completion":
 			command.Example = "  source <(millrace completion bash)"
+			command.RunE = func(*cobra.Command, []string) error { // Help on standard output would be run by the shell.
+				return errors.New("name a shell: bash, zsh, fish or powershell")
+			}
 			for _, shell := range command.Commands() {
 				shell.Example = "  millrace completion " + shell.Name()
 			}

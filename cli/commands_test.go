@@ -54,7 +54,9 @@ func TestEveryCommandHasAGroupAndAnExampleWhoseFlagsExist(t *testing.T) {
 		}
 		executeHere(t, exitUsage, append(path, "--no-such-flag")...)
 	})
-	executeHere(t, exitUsage, "rnu")
+	for _, wrong := range []string{"rnu", "help rnu", "completion", "completion bsh", "local --port 65530 --http-port 0"} {
+		executeHere(t, exitUsage, strings.Fields(wrong)...)
+	}
 }
 
 func TestVersion(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -97,6 +98,9 @@ func (c *localCluster) run(ctx context.Context) error {
 }
 
 func checkFree(first, count int, flag string) error {
+	if last := math.MaxUint16 - count + 1; first < 1 || first > last {
+		return exitError{fmt.Errorf("%s must be from 1 to %d", flag, last), exitUsage}
+	}
 	for port := first; port < first+count; port++ {
 		listener, err := net.Listen("tcp", loopback(port))
 		if err != nil {
