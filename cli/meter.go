@@ -81,5 +81,5 @@ func (m *meter) finish(outcome actors.Outcome, dataDir, deadLetterDir string) {
 }
 
 func rate(rows uint64, elapsed time.Duration) string {
-	return humanize.Comma(int64(float64(rows)/elapsed.Seconds())) + " rows/s"
+	return humanize.Comma(int64(float64(rows)/max(elapsed, time.Millisecond).Seconds())) + " rows/s" // Windows' clock may not have moved.
 }

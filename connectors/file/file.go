@@ -7,6 +7,7 @@
 package file
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -138,6 +139,8 @@ type baseDir string
 func (d baseDir) resolve(path string) string {
 	if filepath.IsAbs(path) {
 		return path
+	} else if path != "" && os.IsPathSeparator(path[0]) { // On Windows, /data is at the root of the directory's drive.
+		return filepath.VolumeName(string(d)) + path
 	}
 	return filepath.Join(string(d), path)
 }

@@ -115,13 +115,15 @@ func (l *layout) meansNull(spelt string) bool {
 
 // escape writes the characters that Hive escapes as %XX.
 func escape(value string) string {
+	const windows = runtime.GOOS == "windows"
 	special := "\"#%'*/:=?\\\x7f{}[]^"
-	if runtime.GOOS == "windows" {
+	if windows {
 		special += " <>|"
 	}
 	var spelt strings.Builder
-	for _, c := range []byte(value) {
-		if c < ' ' || strings.IndexByte(special, c) >= 0 {
+	for i, c := range []byte(value) {
+		dropped := windows && c == '.' && i == len(value)-1 // Windows takes "Inc." for "Inc".
+		if c < ' ' || dropped || strings.IndexByte(special, c) >= 0 {
 			spelt.WriteString(percent(c))
 		} else {
 			spelt.WriteByte(c)

@@ -168,11 +168,15 @@ func (s *Store) truncate(from uint64) error {
 
 // Set implements [raft.StableStore].
 func (s *Store) Set(key, value []byte) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	return s.records.SaveRecord(stablePrefix+string(key), wrapperspb.Bytes(value))
 }
 
 // Get implements [raft.StableStore].
 func (s *Store) Get(key []byte) ([]byte, error) {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
 	var value wrapperspb.BytesValue
 	err := s.records.LoadRecord(stablePrefix+string(key), &value)
 	return value.Value, err

@@ -13,7 +13,8 @@ import (
 // There is one snapshot, which the next replaces.
 const snapshotName = "snapshot"
 
-// latestSnapshot returns one with index 0 if there is none.
+// latestSnapshot returns one with index 0 if there is none. Its caller holds the mutex, since Windows cannot replace a
+// file that is being read.
 func (s *Store) latestSnapshot() (*messages.RaftSnapshot, error) {
 	latest := new(messages.RaftSnapshot)
 	return latest, s.records.LoadRecord(snapshotName, latest)
@@ -28,6 +29,8 @@ func metaOf(s *messages.RaftSnapshot) *raft.SnapshotMeta {
 
 // List implements [raft.SnapshotStore].
 func (s *Store) List() ([]*raft.SnapshotMeta, error) {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
 	latest, err := s.latestSnapshot()
 	if err != nil || latest.Index == 0 {
 		return nil, err
@@ -37,6 +40,8 @@ func (s *Store) List() ([]*raft.SnapshotMeta, error) {
 
 // Open implements [raft.SnapshotStore].
 func (s *Store) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
 	latest, err := s.latestSnapshot()
 	if err != nil {
 		return nil, nil, err
