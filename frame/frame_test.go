@@ -91,6 +91,9 @@ func TestQueriesGiveOneAnswerAsStreamAndAsBatch(t *testing.T) {
 		"forge 1 40 40.0 0; mill 3 125 62.5 1": func(f fixture) Frame {
 			return f.sales.GroupBy(shopName).Agg(Count(), Sum(cents), Avg(cents), Count().Where(cents.IsNull()).As("unpriced"))
 		},
+		"39": func(f fixture) Frame {
+			return f.sales.Filter(cents.IsNotNull().And(shopName.Ne(Lit("mill")))).Select(cents.Minus(Lit(1)))
+		},
 		"4 2": func(f fixture) Frame { return f.sales.GroupBy().Agg(Count(), CountDistinct(shopName)) },
 		"00:00 forge 1; 00:00 mill 2; 01:00 mill 1": func(f fixture) Frame {
 			return f.sales.GroupBy(Window(Col("at"), time.Minute), shopName).Count().Select(minute, shopName, Col("count"))
