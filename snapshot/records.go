@@ -7,13 +7,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/millrace-engine/millrace/internal/localfs"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -34,7 +34,7 @@ func OpenRecords(dir string) (Records, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = os.MkdirAll(dir, 0o700); err == nil {
-			err = syncDir(filepath.Dir(dir))
+			err = localfs.SyncFolder(filepath.Dir(dir))
 		}
 	}
 	for _, entry := range entries {
@@ -84,7 +84,7 @@ func (r Records) replace(path string, data []byte) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(draft.Name()))
 	}
-	return syncDir(string(r))
+	return localfs.SyncFolder(string(r))
 }
 
 // LoadRecord reads a record, or leaves it as it is if there is none.
@@ -126,18 +126,7 @@ func (r Records) DeleteRecord(names ...string) error {
 			return err
 		}
 	}
-	return syncDir(string(r))
-}
-
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // Folders cannot be synced there, and need not be.
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return localfs.SyncFolder(string(r))
 }
 
 // Seal encodes a record with the format's version and a checksum.

@@ -15,6 +15,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/shirou/gopsutil/v4/disk"
 	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/millrace-engine/millrace/internal/localfs"
 )
 
 // Store is a folder of records, and of chunks in Badger. Every write is durable when it returns.
@@ -175,7 +177,7 @@ func (s *Store) write(keys, values [][]byte) error {
 	if s.faults.failedSyncs.Load() != failedSyncs {
 		return fmt.Errorf("writing a snapshot to %s: the disk failed to sync it", s.dir)
 	}
-	return syncDir(s.dir) // Badger does not make its new log files durable.
+	return localfs.SyncFolder(s.dir) // Badger does not make its new log files durable.
 }
 
 func setOrDelete(txn *badger.Txn, key, value []byte) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/localfs"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -52,7 +53,7 @@ func (w *directWriter) Write(rows *column.Batch) error {
 			return err
 		}
 		w.output = w.newOutput(part, draft)
-		if err := inOrder(draft.Keep, func() error { return syncFolder(w.staging.folder) }); err != nil {
+		if err := inOrder(draft.Keep, func() error { return localfs.SyncFolder(w.staging.folder) }); err != nil {
 			return err
 		}
 	}

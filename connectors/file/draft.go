@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/millrace-engine/millrace/internal/localfs"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -64,22 +65,9 @@ func makeFolder(folder string) error {
 	}
 	err := os.MkdirAll(folder, 0o777)
 	for i := 0; i < len(parents) && err == nil; i++ {
-		err = syncFolder(parents[i])
+		err = localfs.SyncFolder(parents[i])
 	}
 	return err
-}
-
-// syncFolder makes the changes to a folder's names durable.
-func syncFolder(path string) error {
-	if !syncsFolders {
-		return nil
-	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer closeReadOnly(folder)
-	return folder.Sync()
 }
 
 func exists(path string) bool {

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/millrace-engine/millrace/connectors"
+	"github.com/millrace-engine/millrace/internal/localfs"
 )
 
 // addressOptions can follow a bucket's address, as in s3://bucket/folder?endpoint=host. Credentials cannot, since an
@@ -79,7 +80,7 @@ func (d onDisk) Create(_ context.Context, write func(io.Writer) error) error {
 	if err := errors.Join(inOrder(func() error { return write(buffered) }, buffered.Flush, draft.Sync), draft.Close()); err != nil {
 		return err
 	}
-	return inOrder(func() error { return os.Link(draft.Name(), string(d)) }, func() error { return syncFolder(folder) })
+	return inOrder(func() error { return os.Link(draft.Name(), string(d)) }, func() error { return localfs.SyncFolder(folder) })
 }
 
 func (d onDisk) Open(context.Context) (io.ReadCloser, int64, error) {

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/localfs"
 )
 
 // rowLog is encoded batches, each after its length.
@@ -45,7 +46,6 @@ type overflow struct {
 	held      []*backlog // Those with rows in memory.
 	heldBytes int
 	file      *os.File // Nil until memory has run out.
-	linked    bool
 	fileBytes int64
 }
 
@@ -74,10 +74,9 @@ func (o *overflow) add(b *backlog, rows *column.Batch) error {
 
 func (o *overflow) spill() (err error) {
 	if o.file == nil {
-		if o.file, err = os.CreateTemp("", "millrace-rows-"); err != nil {
+		if o.file, err = localfs.Scratch(os.TempDir(), "millrace-rows-"); err != nil {
 			return err
 		}
-		o.linked = os.Remove(o.file.Name()) != nil // Where an open file can be removed, a crash leaves nothing behind.
 	}
 	for _, b := range o.held {
 		if _, err := o.file.Write(b.recent); err != nil {
@@ -108,9 +107,7 @@ func (o *overflow) drain(b *backlog, write func(*column.Batch) error) error {
 
 func (o *overflow) reset() (err error) {
 	if o.file != nil {
-		if closeReadOnly(o.file); o.linked {
-			err = os.Remove(o.file.Name())
-		}
+		err = o.file.Close()
 	}
 	*o = overflow{}
 	return err

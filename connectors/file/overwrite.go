@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-engine/millrace/connectors"
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/localfs"
 	"github.com/millrace-engine/millrace/windowing"
 )
 
@@ -121,7 +122,7 @@ func (w *overwriter) swap(from, to string, levels int) error {
 			err = os.Rename(source, target)
 		}
 	}
-	if err = errors.Join(err, syncFolder(to)); err != nil || levels > 0 {
+	if err = errors.Join(err, localfs.SyncFolder(to)); err != nil || levels > 0 {
 		return err
 	}
 	present, err := os.ReadDir(to)
@@ -130,7 +131,7 @@ func (w *overwriter) swap(from, to string, levels int) error {
 			err = os.RemoveAll(filepath.Join(to, entry.Name()))
 		}
 	}
-	return errors.Join(err, syncFolder(to))
+	return errors.Join(err, localfs.SyncFolder(to))
 }
 
 func (w *overwriter) Close(abort bool) error {

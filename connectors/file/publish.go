@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/millrace-engine/millrace/internal/localfs"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -13,7 +14,7 @@ func (s *staging) Publish(parts []*messages.FilePart) error {
 	changed := map[string]bool{}
 	syncChanged := func() (err error) {
 		for folder := range changed {
-			err = errors.Join(err, syncFolder(folder))
+			err = errors.Join(err, localfs.SyncFolder(folder))
 		}
 		clear(changed)
 		return err

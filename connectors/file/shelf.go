@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/millrace-engine/millrace/internal/localfs"
 )
 
 func (s *staging) shown(name string) string { return filepath.Join(s.folder, filepath.FromSlash(name)) }
@@ -49,7 +51,7 @@ func (s *staging) Sizes(start string) (map[string]int64, error) {
 func (s *staging) Copy(from, to string, length int64) error {
 	scratch, folder := filepath.Join(s.own(), scratchName), filepath.Dir(s.shown(to))
 	return inOrder(func() error { return makeFolder(folder) }, func() error { return copyStart(scratch, s.shown(from), length) },
-		func() error { return os.Rename(scratch, s.shown(to)) }, func() error { return syncFolder(folder) })
+		func() error { return os.Rename(scratch, s.shown(to)) }, func() error { return localfs.SyncFolder(folder) })
 }
 
 // Move also removes the partitions that it leaves empty.
@@ -63,7 +65,7 @@ func (s *staging) Move(sizes map[string]int64, folder string) (err error) {
 		changed[path.Dir(name)] = true
 	}
 	for partition := range changed {
-		err = errors.Join(err, syncFolder(s.shown(folder+partition)), unlessAbsent(syncFolder(s.shown(partition))))
+		err = errors.Join(err, localfs.SyncFolder(s.shown(folder+partition)), unlessAbsent(localfs.SyncFolder(s.shown(partition))))
 		for partition != "." && os.Remove(s.shown(partition)) == nil {
 			partition = path.Dir(partition)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/millrace-engine/millrace/internal/failpoint"
+	"github.com/millrace-engine/millrace/internal/localfs"
 	"github.com/millrace-engine/millrace/messages"
 )
 
@@ -92,7 +93,7 @@ func (s *staging) inherit(older []uint64, unpublished []*messages.FilePart) erro
 		}
 	}
 	failpoint.Reach("after-fence")
-	if err := inOrder(func() error { return syncFolder(s.folder) }, func() error { return s.Publish(unpublished) }); err != nil {
+	if err := inOrder(func() error { return localfs.SyncFolder(s.folder) }, func() error { return s.Publish(unpublished) }); err != nil {
 		return err
 	}
 	failpoint.Reach("after-inherit")
@@ -115,7 +116,7 @@ func (s *staging) Sync() error {
 		return nil
 	}
 	s.unsynced = false
-	return s.explain(syncFolder(s.own()))
+	return s.explain(localfs.SyncFolder(s.own()))
 }
 
 func (s *staging) Leave(abort bool) error {

@@ -9,6 +9,3 @@ import (
 
 // identityOf returns what a file keeps when it is renamed: its inode number.
 func identityOf(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
-
-// syncsFolders says whether a folder must be synced for changes to its names to last.
-const syncsFolders = true

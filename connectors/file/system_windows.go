@@ -9,6 +9,3 @@ import (
 func identityOf(info fs.FileInfo) uint64 {
 	return uint64(info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds())
 }
-
-// syncsFolders says whether a folder must be synced for changes to its names to last.
-const syncsFolders = false

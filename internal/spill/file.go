@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/millrace-engine/millrace/internal/column"
+	"github.com/millrace-engine/millrace/internal/localfs"
 )
 
 // ErrDisk is in every error that comes from the disk and not from the job, which can therefore be run again.
@@ -63,16 +64,14 @@ const (
 
 func createFile(dir string) (_ *file, err error) {
 	f := &file{dir: cmp.Or(dir, os.TempDir())}
-	if f.disk, err = os.CreateTemp(f.dir, "millrace-spill-"); err != nil {
+	if f.disk, err = localfs.Scratch(f.dir, "millrace-spill-"); err != nil {
 		return nil, f.explain(err)
 	}
-	_ = os.Remove(f.disk.Name()) // Windows refuses while it is open, so close tries again.
 	return f, nil
 }
 
 func (f *file) close() {
 	_ = f.disk.Close() // Nothing in it is wanted.
-	_ = os.Remove(f.disk.Name())
 }
 
 func (f *file) explain(err error) error {
