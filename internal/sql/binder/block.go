@@ -101,33 +101,49 @@ func (k *block) build(at ast.Pos, having, qualify *expr.Expr) error {
 	if err := k.filter(having); err != nil {
 		return err
 	}
+	var first, last []*overStep
 	for _, step := range k.overs {
-		if err := k.add(step); err != nil {
+		if err := k.resolveStep(step); err != nil {
 			return err
 		}
+		if rank, ranks := step.op.(plan.Rank); ranks && goesLast(rank, k.node) {
+			last = append(last, step)
+		} else {
+			first = append(first, step)
+		}
+	}
+	for _, step := range append(first, last...) {
+		k.add(step)
 	}
 	return k.filter(qualify)
 }
 
-func (k *block) add(step *overStep) (err error) {
-	resolved := plan.Rewrite(step.op, func(e *expr.Expr) *expr.Expr {
+// goesLast reports whether a rank is to follow the other OVER calls. A stream needs a limit on it, which a condition
+// can give only to the last step. One by processing time stays put, since other steps change the order of arrival.
+func goesLast(rank plan.Rank, rows *plan.Node) bool {
+	byArrival := func(key dataflow.SortKey) bool { return rows.Describe(key.Value).IsProcessingTime() }
+	return rank.Order.Time(rows) < 0 && !rank.ByWindow(rows) && !slices.ContainsFunc(rank.Order, byArrival)
+}
+
+func (k *block) resolveStep(step *overStep) (err error) {
+	step.op = plan.Rewrite(step.op, func(e *expr.Expr) *expr.Expr {
 		e, failure := k.resolve(e)
 		err = cmp.Or(err, failure)
 		return e
 	})
-	if err != nil {
-		return err
-	}
-	switch op := resolved.(type) {
+	return err
+}
+
+func (k *block) add(step *overStep) {
+	switch op := step.op.(type) {
 	case plan.Rank:
 		op.Carried, op.TTL = k.node.All(), k.ttl
-		resolved = op
+		step.op = op
 	case plan.Over:
 		op.Carried, op.TTL = k.node.All(), k.ttl
-		resolved = op
+		step.op = op
 	}
-	step.first, k.node = len(k.node.Columns), plan.New(step.at, resolved, k.node)
-	return nil
+	step.first, k.node = len(k.node.Columns), plan.New(step.at, step.op, k.node)
 }
 
 func (k *block) filter(condition *expr.Expr) error {

@@ -118,6 +118,9 @@ func limited(rank plan.Rank, conditions []*expr.Expr) (plan.Rank, []*expr.Expr) 
 		}
 		return column == len(rank.Carried)
 	})
+	for _, condition := range rest {
+		last = min(last, greatest(condition, len(rank.Carried)))
+	}
 	switch {
 	case last == dataflow.NoLimit:
 		return rank, conditions
@@ -126,4 +129,37 @@ func limited(rank plan.Rank, conditions []*expr.Expr) (plan.Rank, []*expr.Expr) 
 	}
 	rank.First, rank.Last = first, last
 	return rank, rest
+}
+
+// greatest returns a value of an integer column above which no row meets a condition, or [dataflow.NoLimit].
+func greatest(condition *expr.Expr, column int) int64 {
+	ofEach := func(conditions []*expr.Expr) []int64 {
+		return plan.Map(conditions, func(part *expr.Expr) int64 { return greatest(part, column) })
+	}
+	switch name, args := condition.Function(), condition.Args; {
+	case name == "AND":
+		return slices.Min(ofEach(args))
+	case name == "OR":
+		return slices.Max(ofEach(args))
+	case name == "IN":
+		return slices.Max(plan.Map(args[1:], func(value *expr.Expr) int64 { return greatestBy("=", args[0], value, column) }))
+	case plan.Mirrored(name) != "":
+		return min(greatestBy(name, args[0], args[1], column), greatestBy(plan.Mirrored(name), args[1], args[0], column))
+	}
+	return dataflow.NoLimit
+}
+
+func greatestBy(operator string, subject, limit *expr.Expr, column int) int64 {
+	for subject.Function() == "CAST" && subject.Type.IsInteger() {
+		subject = subject.Args[0]
+	}
+	index, isColumn := subject.ColumnIndex()
+	most, constant := plan.IntOf(limit)
+	switch {
+	case !isColumn || index != column || !constant || !limit.Type.IsInteger() || operator == ">" || operator == ">=":
+		return dataflow.NoLimit
+	case operator == "<":
+		return max(most, 0) - 1
+	}
+	return most
 }
