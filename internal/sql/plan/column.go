@@ -22,6 +22,7 @@ type Role uint8
 const (
 	Plain Role = iota
 	RowTime
+	LatestTime // The event time by which each key's last row was kept. Of all steps, only windows can go by it.
 	WindowStart
 	WindowEnd
 	WindowTime
@@ -52,8 +53,11 @@ func eventClock(t types.Type) Clock {
 	return EventWall
 }
 
-// IsTime reports whether a stream can be put in windows by the column: in Flink's words, is a time attribute.
+// IsTime reports whether a stream can be ordered or joined by the column's time: in Flink's words, is a time attribute.
 func (c Column) IsTime() bool { return c.Role == RowTime || c.Role == WindowTime }
+
+// SuitsWindows reports whether a stream can be put in windows by the column.
+func (c Column) SuitsWindows() bool { return c.IsTime() || c.Role == LatestTime }
 
 // IsProcessingTime reports whether the column stands for the clock.
 func (c Column) IsProcessingTime() bool { return c.IsTime() && c.Clock == Processing }

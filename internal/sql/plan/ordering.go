@@ -68,8 +68,13 @@ func (r Rank) columns(inputs []*Node) []Column {
 	if !r.ByWindow(input) && (r.Last == dataflow.NoLimit || r.Deduplicates(input)) {
 		columns = timedBy(input.Columns, r.Order.Time(input))
 	}
-	if r.Deduplicates(input) && !r.ByWindow(input) && !r.Order[0].Descending && input.Describe(r.Order[0].Value).IsProcessingTime() {
-		columns = input.Columns // The first row to arrive is passed on at once.
+	if r.Deduplicates(input) && !r.ByWindow(input) {
+		switch key, time := r.Order[0], input.Describe(r.Order[0].Value); {
+		case !key.Descending && time.IsProcessingTime():
+			columns = input.Columns // The first row to arrive is passed on at once.
+		case key.Descending && time.IsEventTime():
+			columns[Used(key.Value)[0]] = Column{time.Field, LatestTime, time.Clock}
+		}
 	}
 	if columns = At(columns, r.Carried); r.Numbered {
 		columns = append(columns, plainColumns(types.Field{Name: strings.ToLower(r.Function.String()), Type: types.BigInt})...)

@@ -29,7 +29,7 @@ func (p *planner) windowing(n *plan.Node, w plan.Windowing, input flow) (*datafl
 	switch {
 	case w.Time == nil && p.job.Batch:
 		return nil, n.Pos.Errorf("batch mode has no processing time; put the rows in windows by a timestamp column")
-	case w.Time != nil && !p.job.Batch && !n.Input().Describe(w.Time).IsTime():
+	case w.Time != nil && !p.job.Batch && !n.Input().Describe(w.Time).SuitsWindows():
 		return nil, n.Pos.Errorf("a stream's windows need a time attribute, and %s is not one; %s, or %s",
 			cmp.Or(n.Input().Describe(w.Time).Name, w.Time.String()), useTimeAttribute, useBatchMode)
 	case w.Time == nil && input.node.Updating:
