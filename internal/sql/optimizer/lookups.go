@@ -16,13 +16,18 @@ func pushIntoLookup(n *plan.Node, op plan.Lookup, above []*expr.Expr) *plan.Node
 	if !op.Outer {
 		on, above = append(on, above...), nil
 	}
-	on = slices.DeleteFunc(on, func(condition *expr.Expr) bool {
-		key, tableKey, ok := keysOf(condition, carried, values)
-		if ok {
-			op.Keys, op.TableKeys = append(slices.Clip(op.Keys), key), append(slices.Clip(op.TableKeys), tableKey)
-		}
-		return ok
-	})
+	takeKeys := func(constants bool) {
+		on = slices.DeleteFunc(on, func(condition *expr.Expr) bool {
+			key, tableKey, ok := keysOf(condition, carried, values)
+			if ok = ok && (constants || len(plan.Used(key)) > 0); ok {
+				op.Keys, op.TableKeys = append(slices.Clip(op.Keys), key), append(slices.Clip(op.TableKeys), tableKey)
+			}
+			return ok
+		})
+	}
+	if takeKeys(false); len(op.Keys) == 0 {
+		takeKeys(true) // Otherwise a constant does more good as a filter on the table.
+	}
 	var onTable []*expr.Expr
 	on = slices.DeleteFunc(on, func(condition *expr.Expr) bool {
 		// What can fail waits for a match, so that a bad row of the table matters only if it is looked up.
@@ -39,7 +44,7 @@ func pushIntoLookup(n *plan.Node, op plan.Lookup, above []*expr.Expr) *plan.Node
 	return n.With(op, pushFilters(input, onInput), pushFilters(table, onTable)).Where(above...)
 }
 
-// keysOf takes apart a condition that equates something of the input with something of the table.
+// keysOf takes apart a condition that equates something of the input, or a constant, with something of the table.
 func keysOf(condition *expr.Expr, carried, values []*expr.Expr) (key, tableKey *expr.Expr, ok bool) {
 	if condition.Function() != "=" || !condition.Deterministic() {
 		return nil, nil, false
@@ -48,7 +53,7 @@ func keysOf(condition *expr.Expr, carried, values []*expr.Expr) (key, tableKey *
 		mine, theirs := condition.Args[side], condition.Args[1-side]
 		key, fromInput := inline(mine, carried)
 		tableKey, fromTable := inline(theirs, values)
-		if fromInput && fromTable && len(plan.Used(mine)) > 0 && len(plan.Used(theirs)) > 0 {
+		if fromInput && fromTable && len(plan.Used(theirs)) > 0 {
 			return key, tableKey, key.Type.Equal(tableKey.Type)
 		}
 	}
