@@ -42,6 +42,8 @@ func (a address) parts() []string {
 	return slices.DeleteFunc([]string{a.catalog, a.database, a.name}, func(part string) bool { return part == "" })
 }
 
+func (a address) String() string { return strings.Join(a.parts(), ".") }
+
 func (a address) last() string { return cmp.Or(a.name, a.database, a.catalog) }
 
 func (a address) parent() address {
@@ -52,15 +54,20 @@ func (a address) parent() address {
 
 var nameParts = map[ast.Kind]int{ast.KindCatalog: 1, ast.KindDatabase: 2, ast.KindTable: 3, ast.KindView: 3}
 
-// locate completes a name with the catalog and the database in use, and checks that what would hold it is there.
+// complete adds to a name, which must not have too many parts, the catalog and the database in use.
+func (b *Binder) complete(given []ast.Name, kind ast.Kind) address {
+	var parts [3]string
+	copy(parts[:], append(b.home.parts()[:nameParts[kind]-len(given)], texts(given)...))
+	return address{parts[0], parts[1], parts[2]}
+}
+
+// locate completes a name, and checks that what would hold it is there.
 func (b *Binder) locate(path ast.Path, kind ast.Kind) (address, error) {
-	given, count := slices.Concat(path.Within, []ast.Name{path.Name}), nameParts[kind]
-	if len(given) > count {
+	given := slices.Concat(path.Within, []ast.Name{path.Name})
+	if len(given) > nameParts[kind] {
 		return address{}, given[0].Errorf("the name of a %s has too many parts", noun(kind))
 	}
-	var parts [3]string
-	copy(parts[:], append(b.home.parts()[:count-len(given)], texts(given)...))
-	at := address{parts[0], parts[1], parts[2]}
+	at := b.complete(given, kind)
 	if len(path.Within) == 0 {
 		return at, nil
 	}

@@ -58,10 +58,20 @@ func (b *Binder) named(use *ast.TableName) (relation, error) {
 			return b.use(&item.expansion, item.CreateView, item.sees)
 		}
 	}
-	found, err := b.find(use)
-	switch {
-	case err != nil:
+	at, found, err := b.find(use)
+	if err != nil {
 		return relation{}, err
+	}
+	rows, err := b.rowsOf(use, found)
+	path := at.String()
+	for i := range rows.labels {
+		rows.labels[i].path = path
+	}
+	return rows, err
+}
+
+func (b *Binder) rowsOf(use *ast.TableName, found object) (relation, error) {
+	switch {
 	case found.table == nil && use.Options != nil:
 		return relation{}, use.Errorf("%q is a view, and an OPTIONS hint needs a table", use.Text)
 	case found.stream != nil:
@@ -77,17 +87,16 @@ func (b *Binder) named(use *ast.TableName) (relation, error) {
 }
 
 // find returns a table, a view or a file. WITH queries serve only to suggest a name.
-func (b *Binder) find(use *ast.TableName) (found object, err error) {
+func (b *Binder) find(use *ast.TableName) (_ address, found object, err error) {
 	if use.File {
 		found.table, err = b.file(use.Name)
-		return found, err
+		return address{}, found, err
 	}
 	var others []string
 	for item := b.visible.with; item != nil; item = item.sees.with {
 		others = append(others, item.Text)
 	}
-	_, found, err = b.lookUp(use.Path, ast.KindTable, others...)
-	return found, err
+	return b.lookUp(use.Path, ast.KindTable, others...)
 }
 
 // expand binds a view, in the database that it was written in.

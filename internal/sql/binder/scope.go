@@ -21,7 +21,8 @@ type relation struct {
 
 type label struct {
 	table, name string
-	merged      bool // USING has made one column of this and its match, so it answers only to table.name.
+	path        string // The table's full name, unless it has an alias.
+	merged      bool   // USING has made one column of this and its match, so it answers only to table.name.
 }
 
 func relationOf(node *plan.Node, table string) relation {
@@ -35,7 +36,7 @@ func (r relation) renamed(alias ast.Name, columns []ast.Name) (relation, error) 
 	}
 	r.labels = slices.Clone(r.labels)
 	for i := range r.labels {
-		if r.labels[i].table = alias.Text; columns != nil {
+		if r.labels[i].table, r.labels[i].path = alias.Text, ""; columns != nil {
 			r.labels[i].name = columns[i].Text
 		}
 	}
@@ -48,7 +49,7 @@ func (r relation) of(table string) []int {
 }
 
 func (l label) answersTo(table string) bool {
-	return table == "" && !l.merged || table != "" && l.table == table
+	return table == "" && !l.merged || table != "" && (l.table == table || l.path == table)
 }
 
 func (r relation) names(table string) []string {
@@ -134,10 +135,20 @@ func (s *scope) reference(parts []ast.Name) (*expr.Expr, error) {
 	if s.pattern != nil {
 		return s.patternReference(parts)
 	}
-	if s.sees.outer != nil && !s.owns(parts) && s.reaches(parts) {
+	if parts = s.withFullTable(parts); s.sees.outer != nil && !s.owns(parts) && s.reaches(parts) {
 		return s.correlated(parts)
 	}
 	return s.ownReference(parts)
+}
+
+// withFullTable makes one name of a leading [catalog.]database.table, unless the first part means something else here.
+func (s *scope) withFullTable(parts []ast.Name) []ast.Name {
+	for count := 2; count <= min(len(parts), 3); count++ {
+		if at := s.complete(parts[:count], ast.KindTable); s.objects[at].kind != "" && !s.reaches(parts) {
+			return slices.Concat([]ast.Name{{Pos: parts[0].Pos, Text: at.String()}}, parts[count:])
+		}
+	}
+	return parts
 }
 
 func (s *scope) ownReference(parts []ast.Name) (*expr.Expr, error) {

@@ -130,11 +130,11 @@ func nameOf(e ast.Expr, place int) string {
 }
 
 func (s *scope) star(star *ast.Star) (plan.Project, error) {
-	table := ""
-	if star.Of != nil {
-		table = star.Of[0].Text
+	table, of := "", s.withFullTable(star.Of)
+	if of != nil {
+		table = of[0].Text
 	}
-	if places := s.of(table); len(places) > 0 && len(star.Of) <= 1 {
+	if places := s.of(table); len(places) > 0 && len(of) <= 1 {
 		return plan.Project{
 			Exprs: plan.Map(places, func(place int) *expr.Expr { return s.written(place, star.Pos) }),
 			Names: s.names(table),

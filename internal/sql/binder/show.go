@@ -26,7 +26,7 @@ type Description struct {
 // Describe returns the columns of a table, a view or a file. It does not check a table's options.
 func (b *Binder) Describe(use *ast.TableName) ([]Description, error) {
 	b.begin(use)
-	found, err := b.find(use)
+	_, found, err := b.find(use)
 	if err != nil {
 		return nil, err
 	}
