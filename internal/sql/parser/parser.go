@@ -122,7 +122,7 @@ func (p *parser) fail(at ast.Pos, format string, args ...any) {
 // refuse fails if the given keywords come next.
 func (p *parser) refuse(advice string, keys ...string) {
 	if p.sees(keys...) {
-		p.fail(p.pos(), "%s is not supported; %s", strings.Join(keys, " "), advice)
+		p.fail(p.pos(), "%s is not supported; %s", strings.TrimSuffix(strings.Join(keys, " "), " ("), advice)
 	}
 }
 
