@@ -20,8 +20,8 @@ func variableOf(reference string) string { return reference[len("${env:") : len(
 func (o *Options) expand(key, written string) string {
 	return reference.ReplaceAllStringFunc(written, func(found string) string {
 		value, set := os.LookupEnv(variableOf(found))
-		if !set && o.err == nil {
-			o.err = fmt.Errorf("%w, which %w", &OptionError{key, "needs the environment variable " + variableOf(found)}, ErrUnsetVariable)
+		if !set {
+			o.record(fmt.Errorf("%w, which %w", &OptionError{key, "needs the environment variable " + variableOf(found)}, ErrUnsetVariable))
 		}
 		return value
 	})

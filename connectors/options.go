@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -24,7 +25,9 @@ type Options struct {
 }
 
 type optionSet struct {
-	values  map[string]string
+	values map[string]string
+
+	mutex   sync.Mutex // A running job's options are read again, as for each query of its results.
 	known   map[string]bool
 	ignored map[string]bool
 	err     error
@@ -46,6 +49,8 @@ func (o *Options) With(changes map[string]string) *Options {
 	maps.Copy(values, o.values)
 	maps.Copy(values, changes)
 	changed := NewOptions(values)
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
 	changed.known = maps.Clone(o.known)
 	return changed
 }
@@ -56,7 +61,9 @@ func (o *Options) Under(prefix string) *Options { return &Options{o.optionSet, o
 // Lookup returns an option, and whether it was given.
 func (o *Options) Lookup(key string) (string, bool) {
 	key = o.prefix + key
+	o.mutex.Lock()
 	o.known[key] = true
+	o.mutex.Unlock()
 	value, given := o.values[key]
 	return o.expand(key, value), given
 }
@@ -180,6 +187,8 @@ func (o *Options) Pattern(key string) *regexp.Regexp {
 
 // Ignore accepts options that tune only Flink's runtime. A key that ends in a dot is a prefix.
 func (o *Options) Ignore(keys ...string) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
 	for _, key := range keys {
 		key = o.prefix + key
 		o.known[key] = true
@@ -192,30 +201,46 @@ func (o *Options) Ignore(keys ...string) {
 }
 
 // Ignored lists the given options that have no effect, for a notice.
-func (o *Options) Ignored() []string { return slices.Sorted(maps.Keys(o.ignored)) }
+func (o *Options) Ignored() []string { return o.sorted(o.ignored) }
+
+func (o *Options) sorted(keys map[string]bool) []string {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return slices.Sorted(maps.Keys(keys))
+}
 
 // Fail records a fault in an option, unless there is one already. The cause follows the option's name.
 func (o *Options) Fail(key, cause string, args ...any) {
 	o.fail(o.prefix+key, fmt.Sprintf(cause, args...))
 }
 
-func (o *Options) fail(wholeKey, cause string) {
+func (o *Options) fail(wholeKey, cause string) { o.record(&OptionError{wholeKey, o.hide(cause)}) }
+
+func (o *Options) record(fault error) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
 	if o.err == nil {
-		o.err = &OptionError{wholeKey, o.hide(cause)}
+		o.err = fault
 	}
 }
 
 // Err returns the first fault.
-func (o *Options) Err() error { return o.err }
+func (o *Options) Err() error {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.err
+}
 
 // CheckKnown returns the first fault, or one for an option that nothing asked for.
 func (o *Options) CheckKnown() error {
 	for _, key := range o.unknown() {
-		o.fail(key, "is not known"+suggest.Hint(key, slices.Sorted(maps.Keys(o.known))))
+		o.fail(key, "is not known"+suggest.Hint(key, o.sorted(o.known)))
 	}
-	return o.err
+	return o.Err()
 }
 
 func (o *Options) unknown() []string {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(o.values)), func(key string) bool { return o.known[key] })
 }

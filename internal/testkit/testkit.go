@@ -30,7 +30,15 @@ func Main(m *testing.M, buildFlags ...string) {
 	if err := Build(Binary, buildFlags...); err != nil {
 		panic(err)
 	}
+	// A process that a test kills has no other way to say that the race detector found something.
+	if err := os.Setenv("GORACE", "log_path="+filepath.Join(dir, "race")); err != nil {
+		panic(err)
+	}
 	m.Run()
+	if reports, _ := filepath.Glob(filepath.Join(dir, "race.*")); len(reports) > 0 {
+		report, _ := os.ReadFile(reports[0])
+		panic(string(report))
+	}
 }
 
 // Build compiles the command to a path.
