@@ -32,7 +32,7 @@ var program = millrace.Program{Jobs: map[string]func(*stream.Job, map[string]str
 // TestMain is also the command under test, which has the typed job compiled in.
 func TestMain(m *testing.M) {
 	const variable = "MILLRACE_TEST_AS_COMMAND"
-	if os.Getenv(variable) != "" {
+	if os.Getenv(variable) != "" && !slices.Contains(os.Args, "-test.fuzzworker") {
 		cli.Main(program)
 	}
 	testkit.Binary = must(os.Executable())
