@@ -9,7 +9,7 @@ import (
 type trimmer struct{ due time.Time }
 
 func (t *trimmer) note(busy bool) {
-	const settle, interval = 2 * time.Second, time.Minute
+	const settle, interval = 2 * time.Second, 20 * time.Second
 	if now := time.Now(); busy || t.due.IsZero() {
 		t.due = now.Add(settle)
 	} else if now.After(t.due) {

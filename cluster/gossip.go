@@ -55,6 +55,7 @@ func (n *Node) openGossip() (err error) {
 	config.ProbeInterval, config.ProbeTimeout, config.SuspicionMult, config.SuspicionMaxTimeoutMult = 300*time.Millisecond, 150*time.Millisecond, 5, 2
 	config.GossipInterval, config.PushPullInterval, config.TCPTimeout = 200*time.Millisecond, 5*time.Second, 2*time.Second
 	config.DeadNodeReclaimTime = time.Nanosecond // A node can come back at another address.
+	config.EnableCompression = false             // Its tables would be most of an idle node's garbage, and packets are small.
 	config.Delegate, config.Events, config.Alive = g, g, g
 	config.Logger = slog.NewLogLogger(n.log.Handler(), slog.LevelDebug)
 	if len(g.NodeMeta(0)) > memberlist.MetaMaxSize-64 {
